@@ -1,0 +1,66 @@
+//! Reads settings from environment variables.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+
+use super::error::{ConfigError, Origin, excerpt};
+use super::keys::{self, LEGACY_THROTTLE, LEGACY_THROTTLE_ADVICE};
+use super::load::Settings;
+use super::suggest::nearest_variable;
+use super::value::Value;
+
+/// The later prefix wins.
+const PREFIXES: [&str; 2] = ["PERCAS_CONFIG_", "RAGFS_CONFIG_"];
+
+pub(super) fn read(
+    env: impl IntoIterator<Item = (OsString, OsString)>,
+    settings: &mut Settings,
+) -> Result<(), ConfigError> {
+    // Sorted, so that the same environment always gives the same error.
+    let env = BTreeMap::from_iter(env);
+    for prefix in PREFIXES {
+        for (name, value) in &env {
+            if let Some(suffix) = name.to_string_lossy().strip_prefix(prefix) {
+                set(prefix, &excerpt(suffix), value, settings)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn set(
+    prefix: &str,
+    suffix: &str,
+    value: &OsStr,
+    settings: &mut Settings,
+) -> Result<(), ConfigError> {
+    let origin = Origin::Variable(format!("{prefix}{suffix}"));
+    if suffix.starts_with(&suffix_for(LEGACY_THROTTLE)) {
+        return Err(ConfigError::new(origin, LEGACY_THROTTLE_ADVICE));
+    }
+    let Some(key) = keys::names().find(|key| suffix_for(key) == suffix) else {
+        let nearest = nearest_variable(suffix, keys::names().map(suffix_for));
+        let message = format!("unknown setting; did you mean {prefix}{nearest}?");
+        return Err(ConfigError::new(origin, message));
+    };
+    let Some(text) = value.to_str() else {
+        return Err(ConfigError::new(origin, "the value is not UTF-8"));
+    };
+    settings.set(key, convert(text), origin);
+    Ok(())
+}
+
+fn suffix_for(key: &str) -> String {
+    key.replace('.', "_").to_uppercase()
+}
+
+fn convert(text: &str) -> Value {
+    let items = text.trim().trim_matches(['[', ']']).split(',');
+    let items = items.map(str::trim).filter(|item| !item.is_empty());
+    Value {
+        written: format!("{text:?}"),
+        text: Some(text.to_owned()),
+        integer: text.trim().parse().ok(),
+        list: Some(items.map(str::to_owned).collect()),
+    }
+}

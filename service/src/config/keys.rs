@@ -1,0 +1,78 @@
+//! The one list of keys. The file, the environment and the suggestions all go by it.
+
+use super::Config;
+use super::value::Value;
+
+/// Checks a value and stores it, or says what was expected.
+type Setter = fn(&mut Config, &Value) -> Result<(), String>;
+
+pub(super) const LEGACY_THROTTLE: &str = "storage.disk_throttle";
+
+/// Every key by its dotted name. Those that end in `drop` are checked but have no effect.
+#[rustfmt::skip]
+pub(super) const KEYS: &[(&str, Setter)] = &[
+    ("server.dir", |c, v| v.path().map(|x| c.server.dir = x)),
+    ("server.listen_data_addr", |c, v| v.address().map(|x| c.server.listen_data_addr = x)),
+    ("server.listen_ctrl_addr", |c, v| v.address().map(|x| c.server.listen_ctrl_addr = x)),
+    ("server.advertise_data_addr", |c, v| v.address().map(|x| c.server.advertise_data_addr = Some(x))),
+    ("server.advertise_ctrl_addr", |c, v| v.address().map(|x| c.server.advertise_ctrl_addr = Some(x))),
+    ("server.initial_peers", |c, v| v.urls().map(|x| c.server.initial_peers = x)),
+    ("server.cluster_id", |c, v| v.string("percas-cluster").map(|x| c.server.cluster_id = x)),
+    ("server.threads", |c, v| v.threads().map(|x| c.server.threads = Some(x))),
+
+    ("server.request_limits.max_body_bytes", |c, v| v.positive_size().map(|x| c.server.request_limits.max_body_bytes = x)),
+    ("server.request_limits.max_inflight_body_bytes", |c, v| v.positive_size().map(|x| c.server.request_limits.max_inflight_body_bytes = x)),
+    ("server.request_limits.max_concurrent_requests", |c, v| v.positive().map(|x| c.server.request_limits.max_concurrent_requests = x)),
+    ("server.request_limits.max_connections", |c, v| v.positive().map(|x| c.server.request_limits.max_connections = x)),
+    ("server.request_limits.body_timeout_ms", |c, v| v.positive().map(|x| c.server.request_limits.body_timeout_ms = x)),
+
+    ("storage.engine", |_, v| v.engine()),
+    ("storage.data_dir", |c, v| v.path().map(|x| c.storage.data_dir = Some(x))),
+    ("storage.disk_capacity", |c, v| v.size().map(|x| c.storage.disk_capacity = x)),
+    ("storage.memory_capacity", |c, v| v.size().map(|x| c.storage.memory_capacity = Some(x))),
+
+    ("storage.cache2.region_size", |c, v| v.size().map(|x| c.storage.cache2.region_size = x)),
+    ("storage.cache2.append_shards", |c, v| v.positive().map(|x| c.storage.cache2.append_shards = x)),
+    ("storage.cache2.l1_capacity", |c, v| v.size().map(|x| c.storage.cache2.l1_capacity = Some(x))),
+
+    ("storage.foyer.disk_throttle.read_iops", |_, v| v.positive::<u64>().map(drop)),
+    ("storage.foyer.disk_throttle.write_iops", |_, v| v.positive::<u64>().map(drop)),
+    ("storage.foyer.disk_throttle.read_throughput", |_, v| v.positive_size().map(drop)),
+    ("storage.foyer.disk_throttle.write_throughput", |_, v| v.positive_size().map(drop)),
+    ("storage.foyer.disk_throttle.iops_counter.mode", |_, v| v.counter_mode().map(drop)),
+    ("storage.foyer.disk_throttle.iops_counter.size", |_, v| v.positive_size().map(drop)),
+
+    ("telemetry.logs.stderr.filter", |c, v| v.filter().map(|x| c.telemetry.stderr_filter = Some(x))),
+    ("telemetry.logs.file.filter", |_, v| v.string("info").map(drop)),
+    ("telemetry.logs.file.dir", |_, v| v.path().map(drop)),
+    ("telemetry.logs.file.max_files", |_, v| v.positive::<u64>().map(drop)),
+    ("telemetry.logs.opentelemetry.filter", |_, v| v.string("info").map(drop)),
+    ("telemetry.logs.opentelemetry.otlp_endpoint", |_, v| v.endpoint().map(drop)),
+    ("telemetry.traces.capture_log_filter", |_, v| v.string("info").map(drop)),
+    ("telemetry.traces.opentelemetry.otlp_endpoint", |_, v| v.endpoint().map(drop)),
+    ("telemetry.metrics.opentelemetry.otlp_endpoint", |_, v| v.endpoint().map(drop)),
+    ("telemetry.metrics.opentelemetry.push_interval", |_, v| v.interval().map(drop)),
+];
+
+/// Why [`LEGACY_THROTTLE`] is refused, whatever it holds.
+pub(super) const LEGACY_THROTTLE_ADVICE: &str = "storage.disk_throttle: the cache2 engine has no \
+    throttle; remove it, or move it to storage.foyer.disk_throttle, where it has no effect";
+
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    KEYS.iter().map(|&(name, _)| name)
+}
+
+/// Every section that holds a key, at any depth, with repeats.
+pub(super) fn sections() -> impl Iterator<Item = &'static str> {
+    names().flat_map(sections_of)
+}
+
+/// The sections around a key, outermost first.
+pub(super) fn sections_of(name: &str) -> impl Iterator<Item = &str> {
+    name.match_indices('.').map(|(dot, _)| &name[..dot])
+}
+
+/// Splits a dotted name into its section, which may be empty, and its last part.
+pub(super) fn split(name: &str) -> (&str, &str) {
+    name.rsplit_once('.').unwrap_or(("", name))
+}

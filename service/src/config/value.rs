@@ -1,0 +1,124 @@
+//! Turns one value from the file or the environment into the type its key needs.
+
+use std::net::SocketAddr;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+use jiff::SignedDuration;
+use tracing_subscriber::EnvFilter;
+
+use super::error::excerpt;
+
+const MAX_THREADS: usize = 1024;
+
+/// A value and how it was written. An environment variable has no type, so it fills in
+/// every reading that its text allows.
+pub(super) struct Value {
+    pub written: String,
+    pub text: Option<String>,
+    pub integer: Option<u64>,
+    pub list: Option<Vec<String>>,
+}
+
+impl Value {
+    fn expected(&self, what: &str) -> String {
+        format!("expected {what}, found {}", excerpt(&self.written))
+    }
+
+    fn parse_text<T>(&self, what: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, String> {
+        let parsed = self.text.as_deref().and_then(parse);
+        parsed.ok_or_else(|| self.expected(what))
+    }
+
+    pub fn string(&self, example: &str) -> Result<String, String> {
+        let what = format!("a string such as {example:?}");
+        self.parse_text(&what, |text| Some(text.to_owned()))
+    }
+
+    pub fn endpoint(&self) -> Result<String, String> {
+        self.string("http://127.0.0.1:4317")
+    }
+
+    pub fn path(&self) -> Result<PathBuf, String> {
+        self.parse_text(r#"a path such as "/var/lib/ragfs""#, |text| {
+            (!text.is_empty()).then(|| text.into())
+        })
+    }
+
+    pub fn address(&self) -> Result<SocketAddr, String> {
+        let what = r#"an IP address and port such as "127.0.0.1:7654" (no host names)"#;
+        self.parse_text(what, |text| text.trim().parse().ok())
+    }
+
+    pub fn urls(&self) -> Result<Vec<String>, String> {
+        let urls = self.list.clone();
+        urls.ok_or_else(|| self.expected("a list of URLs, or [] for none"))
+    }
+
+    pub fn filter(&self) -> Result<String, String> {
+        let what = r#"a RUST_LOG filter such as "info" or "warn,ragfs=debug""#;
+        self.parse_text(what, |text| {
+            EnvFilter::try_new(text).ok().map(|_| text.to_owned())
+        })
+    }
+
+    pub fn interval(&self) -> Result<SignedDuration, String> {
+        self.parse_text(r#"a duration such as "30s" or "PT30S""#, |text| {
+            text.trim().parse().ok().filter(SignedDuration::is_positive)
+        })
+    }
+
+    pub fn engine(&self) -> Result<(), String> {
+        match self.text.as_deref() {
+            Some("cache2") => Ok(()),
+            Some("foyer") => Err(
+                r#"this build has only the cache2 engine; set "cache2" or remove the key"#.into(),
+            ),
+            _ => Err(self.expected(r#""cache2""#)),
+        }
+    }
+
+    pub fn counter_mode(&self) -> Result<(), String> {
+        self.parse_text(r#""per_io" or "per_io_size""#, |text| {
+            matches!(text, "per_io" | "per_io_size").then_some(())
+        })
+    }
+
+    pub fn positive<T: TryFrom<u64>>(&self) -> Result<T, String> {
+        above_zero(self.integer).ok_or_else(|| self.expected("an integer above 0, such as 64"))
+    }
+
+    pub fn threads(&self) -> Result<NonZeroUsize, String> {
+        above_zero(self.integer)
+            .filter(|&threads| threads <= MAX_THREADS)
+            .and_then(NonZeroUsize::new)
+            .ok_or_else(|| self.expected(&format!("an integer from 1 to {MAX_THREADS}, such as 4")))
+    }
+
+    pub fn size(&self) -> Result<u64, String> {
+        self.bytes()
+            .ok_or_else(|| self.expected(r#"a size such as "512 MiB" or 536870912"#))
+    }
+
+    pub fn positive_size(&self) -> Result<usize, String> {
+        above_zero(self.bytes())
+            .ok_or_else(|| self.expected(r#"a size above 0, such as "16 MiB" or 16777216"#))
+    }
+
+    fn bytes(&self) -> Option<u64> {
+        self.integer.or_else(|| parse_size(self.text.as_deref()?))
+    }
+}
+
+fn above_zero<T: TryFrom<u64>>(number: Option<u64>) -> Option<T> {
+    number.filter(|&number| number > 0)?.try_into().ok()
+}
+
+fn parse_size(text: &str) -> Option<u64> {
+    let ByteSize(bytes) = text.parse().ok()?;
+    // `bytesize` saturates on overflow, and reads "1.5", whose unit was forgotten, as 1 byte.
+    let overflowed = bytes == u64::MAX;
+    let lacks_unit = text.contains('.') && !text.contains(char::is_alphabetic);
+    (!overflowed && !lacks_unit).then_some(bytes)
+}
