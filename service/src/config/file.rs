@@ -23,12 +23,12 @@ pub(super) fn read(path: &Path, settings: &mut Settings) -> Result<(), ConfigErr
 fn read_text(path: &Path) -> Result<String, ConfigError> {
     let mut bytes = Vec::new();
     // A pipe or a device has no length to check beforehand.
-    File::open(path)
-        .and_then(|file| file.take(MIB + 1).read_to_end(&mut bytes))
-        .map_err(|error| {
+    File::open(path).and_then(|file| file.take(MIB + 1).read_to_end(&mut bytes)).map_err(
+        |error| {
             let message = format!("cannot read the config file: {error}");
             ConfigError::new(path.display(), message)
-        })?;
+        },
+    )?;
     if bytes.len() as u64 > MIB {
         let message = "the config file is over 1 MiB; is this the right file?";
         return Err(ConfigError::new(path.display(), message));
@@ -41,10 +41,7 @@ fn read_text(path: &Path) -> Result<String, ConfigError> {
 
 fn origin_at(path: &Path, bytes: &[u8], offset: usize) -> Origin {
     let newlines = bytes.iter().take(offset).filter(|&&byte| byte == b'\n');
-    Origin::File {
-        path: path.to_owned(),
-        line: newlines.count() + 1,
-    }
+    Origin::File { path: path.to_owned(), line: newlines.count() + 1 }
 }
 
 struct Source<'a> {

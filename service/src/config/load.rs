@@ -45,19 +45,14 @@ impl Config {
         }
         env::read(env, &mut settings)?;
 
-        let mut config = Config {
-            origins: settings.origins,
-            ..Config::default()
-        };
+        let mut config = Config { origins: settings.origins, ..Config::default() };
         for (key, set) in keys::KEYS {
             if let Some(value) = settings.values.get(key) {
                 set(&mut config, value).map_err(|message| config.error(key, message))?;
             }
         }
-        config.telemetry.ignored_sections = IGNORED_TELEMETRY
-            .into_iter()
-            .filter(|section| config.is_set(section))
-            .collect();
+        config.telemetry.ignored_sections =
+            IGNORED_TELEMETRY.into_iter().filter(|section| config.is_set(section)).collect();
 
         config.check_single_node()?;
         config.check_listen_addresses()?;

@@ -155,11 +155,7 @@ pub struct Cache2 {
 
 impl Default for Cache2 {
     fn default() -> Self {
-        Self {
-            region_size: 32 * MIB,
-            append_shards: 4,
-            l1_capacity: None,
-        }
+        Self { region_size: 32 * MIB, append_shards: 4, l1_capacity: None }
     }
 }
 

@@ -152,10 +152,7 @@ fn bom_crlf_and_spacing_change_nothing() {
     };
     assert_every_key(&load(odd(EVERY_KEY), &[]).unwrap());
     let bad = "[server]\n\nthreads = 0";
-    assert_eq!(
-        load(odd(bad), &[]).unwrap_err(),
-        load(bad, &[]).unwrap_err()
-    );
+    assert_eq!(load(odd(bad), &[]).unwrap_err(), load(bad, &[]).unwrap_err());
 }
 
 #[test]
@@ -210,10 +207,7 @@ fn variables_replace_refused_values() {
 fn only_our_variables_need_to_be_utf8() {
     let bad = || OsString::from_vec(vec![0xff]);
     let others = [(bad(), bad()), ("PERCAS_HOME".into(), bad())];
-    assert_eq!(
-        Config::load(None, others).unwrap().server,
-        Server::default()
-    );
+    assert_eq!(Config::load(None, others).unwrap().server, Server::default());
     let error = Config::load(None, [("RAGFS_CONFIG_SERVER_DIR".into(), bad())]).unwrap_err();
     assert_eq!(
         error.to_string(),
@@ -308,34 +302,18 @@ fn bad_values_say_what_is_expected() {
         ("server.initial_peers", "['http://127.0.0.1:1']", "one node"),
         ("server.request_limits.max_body_bytes", "0", "above 0"),
         ("server.request_limits.max_body_bytes", "'1G'", "is under"),
-        (
-            "server.request_limits.max_inflight_body_bytes",
-            "1",
-            "is under",
-        ),
-        (
-            "server.request_limits.max_concurrent_requests",
-            "0",
-            "above 0",
-        ),
+        ("server.request_limits.max_inflight_body_bytes", "1", "is under"),
+        ("server.request_limits.max_concurrent_requests", "0", "above 0"),
         ("server.request_limits.max_connections", "-1", "above 0"),
         ("server.request_limits.body_timeout_ms", "0", "above 0"),
         ("storage.engine", "'foyer'", "only the cache2 engine"),
         ("storage.engine", "'rocks'", r#"expected "cache2""#),
         ("storage.cache2.append_shards", "0", "above 0"),
         ("storage.foyer.disk_throttle.read_iops", "0", "above 0"),
-        (
-            "storage.foyer.disk_throttle.iops_counter.mode",
-            "'x'",
-            "per_io",
-        ),
+        ("storage.foyer.disk_throttle.iops_counter.mode", "'x'", "per_io"),
         ("storage.disk_throttle", "{}", "has no throttle"),
         ("telemetry.logs.stderr.filter", "'a=loud'", "RUST_LOG"),
-        (
-            "telemetry.metrics.opentelemetry.push_interval",
-            "'x'",
-            "30s",
-        ),
+        ("telemetry.metrics.opentelemetry.push_interval", "'x'", "30s"),
     ] {
         let start = format!("ragfs.toml:2: {key}: ");
         assert_refused(format!("\n{key} = {value}"), &[], &start, part);
@@ -407,18 +385,12 @@ fn later_errors_say_where_the_key_was_set() {
         load_then(text, env, refuse).unwrap_err()
     };
     let text = "[storage]\ndisk_capacity = 1";
-    assert_eq!(
-        error(text, &[]),
-        "ragfs.toml:2: storage.disk_capacity: too small"
-    );
+    assert_eq!(error(text, &[]), "ragfs.toml:2: storage.disk_capacity: too small");
     assert_eq!(
         error(text, &[("RAGFS_CONFIG_STORAGE_DISK_CAPACITY", "2")]),
         "environment variable RAGFS_CONFIG_STORAGE_DISK_CAPACITY: storage.disk_capacity: too small"
     );
-    assert_eq!(
-        error("", &[]),
-        "storage.disk_capacity (left at its default): too small"
-    );
+    assert_eq!(error("", &[]), "storage.disk_capacity (left at its default): too small");
 }
 
 #[test]

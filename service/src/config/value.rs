@@ -58,9 +58,7 @@ impl Value {
 
     pub fn filter(&self) -> Result<String, String> {
         let what = r#"a RUST_LOG filter such as "info" or "warn,ragfs=debug""#;
-        self.parse_text(what, |text| {
-            EnvFilter::try_new(text).ok().map(|_| text.to_owned())
-        })
+        self.parse_text(what, |text| EnvFilter::try_new(text).ok().map(|_| text.to_owned()))
     }
 
     pub fn interval(&self) -> Result<SignedDuration, String> {
@@ -72,9 +70,10 @@ impl Value {
     pub fn engine(&self) -> Result<(), String> {
         match self.text.as_deref() {
             Some("cache2") => Ok(()),
-            Some("foyer") => Err(
-                r#"this build has only the cache2 engine; set "cache2" or remove the key"#.into(),
-            ),
+            Some("foyer") => {
+                Err(r#"this build has only the cache2 engine; set "cache2" or remove the key"#
+                    .into())
+            }
             _ => Err(self.expected(r#""cache2""#)),
         }
     }
@@ -97,8 +96,7 @@ impl Value {
     }
 
     pub fn size(&self) -> Result<u64, String> {
-        self.bytes()
-            .ok_or_else(|| self.expected(r#"a size such as "512 MiB" or 536870912"#))
+        self.bytes().ok_or_else(|| self.expected(r#"a size such as "512 MiB" or 536870912"#))
     }
 
     pub fn positive_size(&self) -> Result<usize, String> {

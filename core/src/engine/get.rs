@@ -1,0 +1,133 @@
+//! Gets: answered from memory, or by one read that is checked afterwards.
+
+use core::ops::Range;
+
+use super::Engine;
+use crate::aligned::{align_down, align_up};
+use crate::format::{Record, Role};
+use crate::log::Log;
+use crate::memory::SECTOR;
+use crate::{DiskRead, Error, Platform};
+
+/// The start of a get.
+pub enum Lookup<'a, P: Platform, T> {
+    /// The value was in RAM.
+    Hit(T),
+    /// There is no value.
+    Miss,
+    /// The value may be on disk.
+    Fetch(Fetch<'a, P>),
+    /// The value would need a buffer of this many bytes, more than allowed.
+    Over(usize),
+}
+
+/// The end of a get from disk.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fetched {
+    /// The value is this part of the buffer.
+    Hit(Range<usize>),
+    /// There is no value.
+    Miss,
+    /// The record moved during the read. Get again.
+    Moved,
+}
+
+/// A get that needs the log. It holds no lock, and may be dropped at any time.
+pub struct Fetch<'a, P: Platform> {
+    engine: &'a Engine<P>,
+    log: &'a Log<P>,
+    key: &'a [u8],
+    hash: u64,
+    position: u64,
+    /// The sectors that hold the record.
+    span: Range<u64>,
+}
+
+impl<P: Platform> Engine<P> {
+    /// Looks `key` up, unless its value needs more than `max_len` bytes.
+    ///
+    /// `copy` gets a value that is in RAM. It runs under a lock, so it should do no more than that.
+    #[inline]
+    pub fn get<'a, T>(
+        &'a self,
+        key: &'a [u8],
+        max_len: usize,
+        copy: impl FnOnce(&[u8]) -> T,
+    ) -> Result<Lookup<'a, P, T>, Error> {
+        self.ensure_open()?;
+        let hash = self.secret.hash(key);
+        let stripe = &mut *self.stripe(hash).lock();
+        if let Some(found) = stripe.ram.find(hash, key) {
+            if self.has_expired(hash, found.expires()) {
+                stripe.remove(hash);
+            } else if found.value_len() > max_len {
+                return Ok(Lookup::Over(found.value_len()));
+            } else {
+                stripe.counts.ram_hits += 1;
+                return Ok(Lookup::Hit(copy(found.hit())));
+            }
+        }
+        let Some((log, entry)) = self.log(hash).zip(stripe.index.get(hash)) else {
+            stripe.counts.misses += 1;
+            return Ok(Lookup::Miss);
+        };
+        let position = log.position(entry.offset());
+        let end = align_down(position, SECTOR) + entry.span();
+        let span = align_down(position, self.sector)..align_up(end, self.sector);
+        let fetch = Fetch { engine: self, log, key, hash, position, span };
+        let len = fetch.buffer_len();
+        Ok(if len > max_len { Lookup::Over(len) } else { Lookup::Fetch(fetch) })
+    }
+}
+
+impl<P: Platform> Fetch<'_, P> {
+    /// The size of the buffer that the other two calls take.
+    pub fn buffer_len(&self) -> usize {
+        (self.span.end - self.span.start) as usize
+    }
+
+    /// Fills in what has yet to be written, and returns the reads for the rest.
+    /// There is one, unless the record is very new or wraps around its log.
+    pub fn start(&self, buf: &mut [u8]) -> impl Iterator<Item = DiskRead> + use<P> {
+        self.log.gather(self.span.start, &mut buf[..self.buffer_len()])
+    }
+
+    /// Decides whether the bytes count. `None` is for a read that failed.
+    pub fn finish(self, buf: Option<&[u8]>) -> Fetched {
+        let Self { engine, log, key, hash, position, .. } = self;
+        let skip = (position - self.span.start) as usize;
+        let parse = |buf| Record::parse::<P>(Role::Value, buf, log.seed, position);
+        let record = buf.and_then(|buf| parse(buf.get(skip..)?));
+
+        let stripe = &mut *engine.stripe(hash).lock();
+        // If not, the record may be old by now: it still answers this get, but no later one.
+        let is_current =
+            stripe.index.get(hash).is_some_and(|entry| log.position(entry.offset()) == position);
+        match record {
+            None if !is_current => return Fetched::Moved,
+            None if buf.is_some() => {
+                stripe.counts.corruptions += 1;
+                stripe.remove(hash);
+            }
+            Some(record) if record.key == key && engine.has_expired(hash, record.expires) => {
+                if !is_current {
+                    return Fetched::Moved;
+                }
+                stripe.remove(hash);
+            }
+            Some(record) if record.key == key => {
+                if is_current {
+                    stripe.index.note_hit(hash);
+                    stripe.keep_in_ram(hash, key, record.value, record.expires);
+                }
+                stripe.counts.disk_hits += 1;
+                let start = skip + record.value_offset();
+                return Fetched::Hit(start..start + record.value.len());
+            }
+            // The read failed, or found another key with the same tag.
+            None | Some(_) => {}
+        }
+        stripe.counts.misses += 1;
+        Fetched::Miss
+    }
+}

@@ -1,0 +1,202 @@
+//! Opening: deciding whether what is stored can be trusted.
+
+use alloc::boxed::Box;
+use core::sync::atomic::{AtomicBool, AtomicU64};
+
+use lock_api::Mutex;
+
+use super::{Engine, Replay};
+use crate::format::{Journal, RECORD_ALIGN, Record, Secret, Superblock, Unusable};
+use crate::log::Log;
+use crate::memory::{SECTOR, Stripe};
+use crate::{AlignedBuf, Disk, FORMAT_VERSION, Layout, OpenError, Plan, Platform};
+
+/// What only the host knows about this run.
+#[derive(Clone, Copy)]
+pub struct Boot {
+    /// Fresh random bits, for the secret of a cold start.
+    pub entropy: [u64; 2],
+    /// Differs after each restart of the machine. With 0, for unknown, every
+    /// unclean stop is taken for a power loss.
+    pub id: u128,
+    /// The unit of the host's reads: a power of two, at most the layout's block.
+    pub sector: usize,
+}
+
+/// How the last run ended, and so how this one starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// Warm, after a clean stop.
+    Clean,
+    /// Warm, after the process died.
+    Crashed,
+    /// Empty.
+    Cold(ColdReason),
+}
+
+/// Why nothing was kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant's message describes it")]
+pub enum ColdReason {
+    #[error("there is no earlier data")]
+    NoData,
+    #[error("the data file's header is damaged")]
+    DamagedHeader,
+    #[error("the journal is missing, damaged or out of date")]
+    DamagedJournal,
+    #[error("disk_capacity or append_shards has changed")]
+    LayoutChanged,
+    #[error("the machine went down while the store was open")]
+    PowerLoss,
+}
+
+/// An engine whose logs have yet to be replayed.
+pub struct Opening<P: Platform> {
+    engine: Engine<P>,
+    start: Start,
+}
+
+impl<P: Platform> Opening<P> {
+    /// Allocates the engine, checks what is stored, and records that it is in use.
+    ///
+    /// Without a layout in the plan, `disk` is not used.
+    pub async fn begin<D: Disk>(
+        plan: &Plan,
+        platform: P,
+        disk: &mut D,
+        boot: Boot,
+    ) -> Result<Self, OpenError<D::Error>> {
+        let Some(layout) = &plan.layout else {
+            let engine = Engine::new(plan, platform, Secret(boot.entropy), boot.sector);
+            return Ok(Self { engine, start: Start::Cold(ColdReason::NoData) });
+        };
+        let mut block = AlignedBuf::new(layout.block, layout.block);
+        let is_read = disk.read(0, &mut block).await.is_ok();
+        Self::check_version(&block)?;
+        let trusted = match Superblock::decode::<P>(&block) {
+            Ok(stored) if is_read => trust(stored, layout, &platform, boot),
+            Err(Unusable::Blank) if is_read => Err(ColdReason::NoData),
+            _ => Err(ColdReason::DamagedHeader),
+        };
+
+        let secret = trusted.map_or(Secret(boot.entropy), |stored| stored.secret);
+        let mut engine = Engine::new(plan, platform, secret, boot.sector);
+        if trusted.is_err() {
+            engine.logs.iter().for_each(|log| log.journal.format(&engine.platform));
+        }
+        let run = engine.load_journals() + 1;
+        let layout = Superblock::describe(layout);
+        let superblock = Superblock { secret, run, clean: false, boot_id: boot.id, layout };
+        engine.stamp_journals(run);
+        Engine::<P>::write_superblock(disk, &superblock, &mut block)
+            .await
+            .map_err(OpenError::Disk)?;
+        *engine.superblock.get_mut() = Some((superblock, block));
+
+        let start = match trusted {
+            Ok(stored) if stored.clean => Start::Clean,
+            Ok(_) => Start::Crashed,
+            Err(reason) => Start::Cold(reason),
+        };
+        Ok(Self { engine, start })
+    }
+
+    /// Refuses the first block of a data file from a later release, as
+    /// [`begin`](Self::begin) would. A host asks before it resizes any file.
+    pub fn check_version<E>(block: &[u8]) -> Result<(), OpenError<E>> {
+        match Superblock::decode::<P>(block) {
+            Err(Unusable::Version(version)) if version > FORMAT_VERSION => {
+                Err(OpenError::NewerFormat(version))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// How this run starts.
+    pub fn start(&self) -> Start {
+        self.start
+    }
+
+    /// One replay for each log. They share nothing, so they can run side by side.
+    pub fn replays(&mut self) -> impl Iterator<Item = Replay<'_, P>> {
+        let Engine { platform, stripes, logs, .. } = &mut self.engine;
+        let (platform, all) = (&*platform, stripes.len());
+        let runs = stripes.chunks_mut(all / logs.len().max(1));
+        logs.iter().zip(runs).map(move |(log, stripes)| Replay::new(platform, log, stripes, all))
+    }
+
+    /// The engine, ready to serve.
+    ///
+    /// # Panics
+    ///
+    /// If a replay has not been run to its end.
+    pub fn finish(mut self) -> Engine<P> {
+        let replayed = self.engine.logs.iter_mut().all(|log| log.state.get_mut().is_replayed);
+        assert!(replayed, "every log must be replayed before the engine serves");
+        self.engine
+    }
+}
+
+/// The superblock, if all that was acknowledged under it can still be known.
+fn trust(
+    stored: Superblock,
+    layout: &Layout,
+    platform: &impl Platform,
+    boot: Boot,
+) -> Result<Superblock, ColdReason> {
+    if stored.layout != Superblock::describe(layout) {
+        return Err(ColdReason::LayoutChanged);
+    }
+    // Nothing is synced while serving, so only the kernel that ran us knows it all.
+    if !stored.clean && (boot.id == 0 || boot.id != stored.boot_id) {
+        return Err(ColdReason::PowerLoss);
+    }
+    let is_whole = |log| {
+        let journal = Journal::new(layout, log, stored.secret.seed(log));
+        journal.read(platform).is_some_and(|(checkpoint, ..)| checkpoint.run >= stored.run)
+    };
+    if (0..layout.logs).all(is_whole) { Ok(stored) } else { Err(ColdReason::DamagedJournal) }
+}
+
+impl<P: Platform> Engine<P> {
+    fn new(plan: &Plan, platform: P, secret: Secret, sector: usize) -> Self {
+        let mut stripes: Box<[_]> =
+            (0..plan.stripes).map(|_| Mutex::new(Stripe::new(plan))).collect();
+        let logs = plan.layout.iter().flat_map(|&layout| {
+            (0..layout.logs).map(move |number| Log::new(plan, layout, number, &secret))
+        });
+        let max_body = match plan.layout {
+            Some(layout) => layout.max_record / RECORD_ALIGN * RECORD_ALIGN - Record::HEADER_LEN,
+            None => stripes[0].get_mut().ram.max_body().unwrap_or(0),
+        };
+        Self {
+            platform,
+            secret,
+            stripes,
+            logs: logs.collect(),
+            superblock: Mutex::new(None),
+            max_body,
+            sector: sector.max(SECTOR),
+            clock_lead: 0,
+            clears: AtomicU64::new(0),
+            stopped: AtomicBool::new(false),
+        }
+    }
+
+    /// Sets each log and the clock from the journal, and returns its latest run.
+    fn load_journals(&mut self) -> u64 {
+        let (mut run, mut time) = (0, 0);
+        for log in &mut self.logs {
+            let state = log.state.get_mut();
+            (state.checkpoint, state.next_mark, state.head) = log
+                .journal
+                .read(&self.platform)
+                .expect("the journal was just checked or formatted");
+            state.filled = state.head;
+            run = run.max(state.checkpoint.run);
+            time = time.max(state.checkpoint.time);
+        }
+        self.clock_lead = time.saturating_sub(self.platform.now());
+        run
+    }
+}

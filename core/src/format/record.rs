@@ -1,0 +1,84 @@
+//! Records: a header, a key and a value, valid at one position of one log.
+
+use super::{Seed, field};
+use crate::{Millis, Platform};
+
+/// Records start at multiples of this.
+pub(crate) const RECORD_ALIGN: usize = 16;
+
+/// The expiry of a record that has none.
+pub(crate) const NEVER: Millis = Millis::MAX;
+
+/// Keeps a user's record from passing for one of ours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Value = 1,
+    Summary = 2,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Record<'a> {
+    pub role: Role,
+    pub key: &'a [u8],
+    pub value: &'a [u8],
+    pub expires: Millis,
+    /// Orders the writes of one log: the position at which a value was first
+    /// written. A summary has its segment's number here.
+    pub sequence: u64,
+    /// Of the key and value, so it can be computed before the position is known.
+    crc: u32,
+}
+
+pub(crate) type Header = [u8; Record::HEADER_LEN];
+
+impl<'a> Record<'a> {
+    pub const HEADER_LEN: usize = 32;
+
+    pub fn new<P: Platform>(role: Role, key: &'a [u8], value: &'a [u8]) -> Self {
+        let crc = P::crc32c(&[key, value]);
+        Self { role, key, value, expires: NEVER, sequence: 0, crc }
+    }
+
+    /// The room in the log for a key and value of `body_len` bytes together.
+    pub const fn len_for(body_len: usize) -> usize {
+        (Self::HEADER_LEN + body_len).next_multiple_of(RECORD_ALIGN)
+    }
+
+    pub fn stored_len(&self) -> u64 {
+        Self::len_for(self.key.len() + self.value.len()) as u64
+    }
+
+    /// Where the value starts in the stored record.
+    pub fn value_offset(&self) -> usize {
+        Self::HEADER_LEN + self.key.len()
+    }
+
+    #[inline]
+    pub fn header(&self, seed: Seed, position: u64) -> Header {
+        let lengths =
+            self.value.len() as u64 | (self.key.len() as u64) << 32 | (self.role as u64) << 48;
+        let crc = u64::from(self.crc);
+        let check = seed.check(&[position, crc, lengths, self.expires, self.sequence]);
+        let words = [u64::from(check) | crc << 32, lengths, self.expires, self.sequence];
+        field(words.map(u64::to_le_bytes).as_flattened(), 0)
+    }
+
+    /// The record at the start of `bytes`, if it is whole and was written for this very place.
+    pub fn parse<P: Platform>(
+        role: Role,
+        bytes: &'a [u8],
+        seed: Seed,
+        position: u64,
+    ) -> Option<Self> {
+        let (header, body) = bytes.split_first_chunk::<{ Record::HEADER_LEN }>()?;
+        let value_len = u32::from_le_bytes(field(header, 8));
+        let key_len = u16::from_le_bytes(field(header, 12));
+        let (key, rest) = body.split_at_checked(key_len.into())?;
+        let record = Self {
+            expires: u64::from_le_bytes(field(header, 16)),
+            sequence: u64::from_le_bytes(field(header, 24)),
+            ..Self::new::<P>(role, key, rest.get(..value_len as usize)?)
+        };
+        (record.header(seed, position) == *header).then_some(record)
+    }
+}

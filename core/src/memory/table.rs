@@ -1,0 +1,216 @@
+//! A fixed hash table of 8-byte slots, under both the index and the RAM tier.
+//!
+//! A slot holds a tag of the hash and a payload. An entry lives in one of two
+//! buckets, and either one gives the other through the tag, so entries can
+//! move without their hash. Hashes that agree in buckets and tag are one entry.
+
+use alloc::{vec, vec::Vec};
+
+use super::reduce;
+
+pub(crate) const BUCKET_SLOTS: usize = 8;
+pub(crate) const BUCKET_BYTES: usize = BUCKET_SLOTS * size_of::<u64>();
+
+const EMPTY: u64 = 0;
+
+/// The place of an entry, until the table next changes.
+#[derive(Clone, Copy)]
+pub(super) struct Slot(usize);
+
+pub(super) struct Table {
+    words: Vec<u64>,
+    /// The first word that starts a cache line.
+    first: usize,
+    buckets: usize,
+    /// The high bits of a hash chose among this many stripes, and are spent.
+    stripes: u64,
+    tag_bits: u32,
+    len: usize,
+}
+
+impl Table {
+    pub fn new(buckets: usize, stripes: usize, tag_bits: u32) -> Self {
+        let buckets = buckets.max(1);
+        // Aligned by hand, as only a plain zeroed allocation leaves its pages untouched.
+        let words: Vec<u64> = vec![EMPTY; (buckets + 1) * BUCKET_SLOTS];
+        let first = words.as_ptr().addr().wrapping_neg() % BUCKET_BYTES / size_of::<u64>();
+        Self { words, first, buckets, stripes: stripes as u64, tag_bits, len: 0 }
+    }
+
+    /// The buckets for `entries` entries. Up to this load, inserts all but never evict.
+    pub const fn buckets_for(entries: u64) -> u64 {
+        entries.div_ceil(BUCKET_SLOTS as u64 - 1)
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.buckets * (BUCKET_SLOTS - 1)
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn find(&self, hash: u64) -> Option<Slot> {
+        let (home, tag) = self.locate(hash);
+        self.find_in(home, tag).or_else(|| self.find_in(self.other_bucket(home, tag), tag))
+    }
+
+    /// Reads a hash's buckets, so that a batch of cache misses can overlap.
+    #[inline]
+    pub fn touch(&self, hash: u64) -> u64 {
+        let (home, tag) = self.locate(hash);
+        self.words[self.start(home)] ^ self.words[self.start(self.other_bucket(home, tag))]
+    }
+
+    #[inline]
+    pub fn payload(&self, slot: Slot) -> u64 {
+        self.words[slot.0] >> self.tag_bits
+    }
+
+    #[inline]
+    pub fn set_payload(&mut self, slot: Slot, payload: u64) {
+        self.words[slot.0] = payload << self.tag_bits | self.tag_of(self.words[slot.0]);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, slot: Slot) {
+        self.words[slot.0] = EMPTY;
+        self.len -= 1;
+    }
+
+    /// Adds a hash that [`find`](Self::find) doesn't find. If there is no room,
+    /// it evicts the neighbour of least `worth`, and returns its payload.
+    #[inline]
+    pub fn insert(&mut self, hash: u64, payload: u64, worth: impl Fn(u64) -> u64) -> Option<u64> {
+        let (home, tag) = self.locate(hash);
+        let pair = [home, self.other_bucket(home, tag)];
+        let word = payload << self.tag_bits | tag;
+        if let Some(slot) = self.vacancy(pair).or_else(|| self.vacate(pair)) {
+            self.words[slot.0] = word;
+            self.len += 1;
+            return None;
+        }
+        let victim = self.slots(pair).min_by_key(|&slot| worth(self.payload(slot)))?;
+        let evicted = self.payload(victim);
+        self.words[victim.0] = word;
+        Some(evicted)
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(u64) -> bool) {
+        for word in &mut self.words {
+            if *word != EMPTY && !keep(*word >> self.tag_bits) {
+                *word = EMPTY;
+                self.len -= 1;
+            }
+        }
+    }
+
+    /// Prefers the home bucket while it is roomy, so that most hits read one cache line.
+    #[inline]
+    fn vacancy(&self, [home, other]: [usize; 2]) -> Option<Slot> {
+        let (at_home, elsewhere) = (self.matches(home, EMPTY), self.matches(other, EMPTY));
+        if at_home.count_ones() >= elsewhere.count_ones().min(4) {
+            self.first_of(home, at_home)
+        } else {
+            self.first_of(other, elsewhere)
+        }
+    }
+
+    /// Frees a slot in two full buckets by moving an entry to its other bucket.
+    #[cold]
+    fn vacate(&mut self, pair: [usize; 2]) -> Option<Slot> {
+        let (from, to) = self.slots(pair).find_map(|slot| {
+            let bucket = (slot.0 - self.first) / BUCKET_SLOTS;
+            let other = self.other_bucket(bucket, self.tag_of(self.words[slot.0]));
+            Some((slot, self.find_in(other, EMPTY)?))
+        })?;
+        self.words[to.0] = self.words[from.0];
+        Some(from)
+    }
+
+    fn slots(&self, pair: [usize; 2]) -> impl Iterator<Item = Slot> + use<> {
+        let starts = pair.map(|bucket| self.start(bucket));
+        starts.into_iter().flat_map(|start| start..start + BUCKET_SLOTS).map(Slot)
+    }
+
+    #[inline]
+    fn find_in(&self, bucket: usize, tag: u64) -> Option<Slot> {
+        self.first_of(bucket, self.matches(bucket, tag))
+    }
+
+    #[inline]
+    fn first_of(&self, bucket: usize, matches: u32) -> Option<Slot> {
+        (matches != 0).then(|| Slot(self.start(bucket) + matches.trailing_zeros() as usize))
+    }
+
+    /// A bit for each slot of the bucket that has this tag.
+    #[inline]
+    fn matches(&self, bucket: usize, tag: u64) -> u32 {
+        let words = self.words[self.start(bucket)..][..BUCKET_SLOTS].iter().enumerate();
+        words.fold(0, |bits, (at, &word)| bits | u32::from(self.tag_of(word) == tag) << at)
+    }
+
+    #[inline]
+    fn locate(&self, hash: u64) -> (usize, u64) {
+        (reduce(hash.wrapping_mul(self.stripes), self.buckets), self.tag_of(hash).max(1))
+    }
+
+    #[inline]
+    fn other_bucket(&self, bucket: usize, tag: u64) -> usize {
+        let sum = reduce(tag.wrapping_mul(0x9e37_79b9_7f4a_7c15), self.buckets);
+        if sum >= bucket { sum - bucket } else { sum + self.buckets - bucket }
+    }
+
+    #[inline]
+    fn tag_of(&self, word: u64) -> u64 {
+        word & ((1 << self.tag_bits) - 1)
+    }
+
+    #[inline]
+    fn start(&self, bucket: usize) -> usize {
+        self.first + bucket * BUCKET_SLOTS
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    extern crate std;
+
+    use std::collections::VecDeque;
+
+    use super::*;
+
+    #[test]
+    fn churn_at_full_capacity_hardly_ever_evicts() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut table = Table::new(2_000, 64, 32);
+        let mut held = VecDeque::new();
+        let mut evictions = 0;
+        for payload in 0..500_000 {
+            if held.len() == table.capacity() {
+                let (hash, payload) = held.pop_front().unwrap();
+                if let Some(slot) = table.find(hash) {
+                    assert_eq!(table.payload(slot), payload);
+                    table.remove(slot);
+                }
+            }
+            let hash = rng.u64(..);
+            evictions += u32::from(table.insert(hash, payload, |payload| payload).is_some());
+            held.push_back((hash, payload));
+        }
+        assert!(evictions < 50, "{evictions} evictions");
+        let found = held.iter().filter(|(hash, _)| table.find(*hash).is_some()).count();
+        assert_eq!(found, table.len());
+    }
+
+    #[test]
+    fn a_full_table_evicts_the_least_worthy() {
+        let mut table = Table::new(1, 1, 32);
+        for n in 1..=8 {
+            assert_eq!(table.insert(n, n * 10, |payload| payload), None);
+        }
+        assert_eq!(table.insert(9, 90, |payload| payload), Some(10));
+        assert!(table.find(1).is_none() && table.find(9).is_some());
+    }
+}

@@ -1,0 +1,155 @@
+//! The data directory: its two files, their lock and their room.
+
+mod data_file;
+mod journal_file;
+
+use std::fs::{DirBuilder, File, OpenOptions, Permissions, TryLockError};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use ragfs_core::{Disk, Layout, Opening};
+
+pub use self::data_file::DataFile;
+use self::journal_file::JournalFile;
+use crate::OpenError;
+use crate::platform::Os;
+
+/// The name of the file that holds the superblock and the logs.
+pub const DATA_FILE: &str = "ragfs.data";
+/// The name of the file that holds the journal.
+pub const JOURNAL_FILE: &str = "ragfs.journal";
+/// How long a start waits for a dying process to let go of what it holds.
+pub const RELEASE_WAIT: Duration = Duration::from_secs(2);
+
+const OWNER_ONLY: u32 = 0o600;
+
+/// The open files of a locked directory.
+pub(crate) struct Files {
+    pub data: Arc<DataFile>,
+    pub journal: JournalFile,
+    /// Whether the data file was shorter than the layout.
+    pub was_short: bool,
+}
+
+impl Files {
+    pub fn open(dir: &Path, layout: &Layout) -> Result<Self, OpenError> {
+        let (data_path, journal_path) = (dir.join(DATA_FILE), dir.join(JOURNAL_FILE));
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(dir)
+            .map_err(OpenError::io("create", dir))?;
+        // The lock is on the open file that does the writes, so a killed process
+        // holds it until its last write has landed.
+        let data = open_locked(dir, &data_path)?;
+        let mut first_block = vec![0; layout.block];
+        if data_file::read_or_zeros(&data, 0, &mut first_block).is_ok() {
+            Opening::<Os>::check_version(&first_block)
+                .map_err(|error| OpenError::from_core(error, dir))?;
+        }
+        // Locked too, in case someone has removed the data file of a running store.
+        let journal = open_locked(dir, &journal_path)?;
+
+        let was_short = data.metadata().is_ok_and(|metadata| metadata.len() < layout.data_bytes());
+        let sized = [(&data, layout.data_bytes()), (&journal, 8 * layout.journal_words() as u64)];
+        let needed = sized.iter().map(|(_, len)| len).sum();
+        let available = room_for(dir, [&data, &journal]).map_err(OpenError::io("examine", dir))?;
+        if needed > available {
+            return Err(OpenError::NoSpace { dir: dir.into(), needed, available });
+        }
+        for (file, len) in sized {
+            claim(file, len).map_err(OpenError::io("allocate the store's files in", dir))?;
+        }
+        // A file that a power loss can take away could leave the other looking whole.
+        File::open(dir).and_then(|dir| dir.sync_all()).map_err(OpenError::io("sync", dir))?;
+
+        let journal = JournalFile::map(journal).map_err(OpenError::io("map", &journal_path))?;
+        Ok(Self {
+            data: Arc::new(DataFile::new(data, data_path, layout.block)),
+            journal,
+            was_short,
+        })
+    }
+
+    /// Lets the next store in, though handles to this one may remain.
+    pub fn unlock(&self) -> io::Result<()> {
+        self.journal.file().unlock()?;
+        self.data.file().unlock()
+    }
+}
+
+/// The core's view of the files. Its futures block, and so are ready at once.
+/// A store in RAM has no files, and does no I/O.
+pub(crate) struct FileDisk<'a>(pub Option<&'a Files>);
+
+impl FileDisk<'_> {
+    fn files(&self) -> io::Result<&Files> {
+        self.0.ok_or(io::ErrorKind::Unsupported.into())
+    }
+}
+
+impl Disk for FileDisk<'_> {
+    type Error = io::Error;
+
+    async fn read(&mut self, offset: u64, buf: &mut [u8]) -> io::Result<()> {
+        self.files()?.data.read_at(offset, buf)
+    }
+
+    async fn write(&mut self, offset: u64, buf: &[u8]) -> io::Result<()> {
+        self.files()?.data.write_at(offset, buf)
+    }
+
+    async fn sync(&mut self) -> io::Result<()> {
+        self.files()?.journal.sync()?;
+        self.files()?.data.file().sync_data()
+    }
+}
+
+fn open_locked(dir: &Path, path: &Path) -> Result<File, OpenError> {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).create(true).mode(OWNER_ONLY);
+    let file = options.open(path).map_err(OpenError::io("open", path))?;
+    let deadline = Instant::now() + RELEASE_WAIT;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => return Err(OpenError::io("lock", path)(error)),
+            Err(_) if Instant::now() >= deadline => return Err(OpenError::InUse(dir.into())),
+            Err(_) => thread::sleep(Duration::from_millis(5)),
+        }
+    }
+}
+
+/// The filesystem's free space, and what `files` hold of it already.
+fn room_for(dir: &Path, files: [&File; 2]) -> io::Result<u64> {
+    let filesystem = rustix::fs::statvfs(dir)?;
+    if filesystem.f_blocks == 0 {
+        // It doesn't say, as with ramfs.
+        return Ok(u64::MAX);
+    }
+    let held = files.into_iter().map(|file| Ok(file.metadata()?.blocks() * 512));
+    Ok(filesystem.f_bavail * filesystem.f_frsize + held.sum::<io::Result<u64>>()?)
+}
+
+/// Makes the file ours alone, and gives it all of its blocks now, so that no write finds the disk full.
+fn claim(file: &File, len: u64) -> io::Result<()> {
+    let metadata = file.metadata()?;
+    if metadata.mode() & 0o077 != 0 {
+        file.set_permissions(Permissions::from_mode(OWNER_ONLY))?;
+    }
+    #[cfg(target_os = "linux")]
+    if metadata.blocks() * 512 < len {
+        match rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, len) {
+            Ok(()) | Err(rustix::io::Errno::OPNOTSUPP) => {}
+            Err(errno) => {
+                // It may have taken all the free space before it failed.
+                file.set_len(metadata.len())?;
+                return Err(errno.into());
+            }
+        }
+    }
+    if metadata.len() == len { Ok(()) } else { file.set_len(len) }
+}

@@ -1,0 +1,39 @@
+//! The ragfs store: a persistent key-value cache in RAM and on NVMe that never
+//! returns an old value, and is still warm after `kill -9`.
+//!
+//! ```
+//! use ragfs_host::{Options, Store};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let dir = tempfile::tempdir()?;
+//! let store = Store::open(&Options::new(dir.path()))?;
+//! store.put("greeting", "hello", None).await?;
+//! assert_eq!(store.get("greeting").await?.unwrap(), "hello");
+//! store.close()?;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! [`Store`] works under any async runtime, and [`BlockingStore`] with none.
+
+mod blocking_store;
+pub mod device;
+mod error;
+mod files;
+mod lifecycle;
+mod options;
+mod platform;
+mod recovery;
+mod store;
+mod system;
+
+pub use blocking_store::BlockingStore;
+pub use bytes::Bytes;
+pub use error::OpenError;
+pub use files::{DATA_FILE, DataFile, JOURNAL_FILE, RELEASE_WAIT};
+pub use options::Options;
+pub use platform::crc32c;
+pub use ragfs_core::{AlignedBuf, ColdReason, Error, MAX_KEY_LEN, SizeError, Start, Usage};
+pub use recovery::Recovery;
+pub use store::{Limited, Store};

@@ -1,0 +1,80 @@
+//! The core's `Platform` on an operating system.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::thread::Thread;
+
+use crc_fast::{CrcAlgorithm, Digest};
+use event_listener::Event;
+use ragfs_core::{Millis, Platform};
+
+use crate::files::Files;
+use crate::system::Clock;
+
+pub(crate) struct Os {
+    /// `None` for a store in RAM.
+    pub files: Option<Arc<Files>>,
+    pub logs: Box<[LogSignals]>,
+    clock: Clock,
+}
+
+#[derive(Default)]
+pub(crate) struct LogSignals {
+    /// Set by the flusher's thread before it first looks for work.
+    pub flusher: OnceLock<Thread>,
+    pub progress: Event,
+}
+
+impl Os {
+    pub fn new(files: Option<Arc<Files>>, logs: usize) -> Self {
+        let logs = (0..logs).map(|_| LogSignals::default()).collect();
+        Self { files, logs, clock: Clock::start() }
+    }
+
+    #[inline]
+    fn journal(&self) -> &[AtomicU64] {
+        self.files.as_ref().map_or(&[], |files| files.journal.words())
+    }
+}
+
+impl Platform for Os {
+    type Lock = parking_lot::RawMutex;
+
+    fn now(&self) -> Millis {
+        self.clock.now()
+    }
+
+    #[inline]
+    fn load(&self, word: usize) -> u64 {
+        u64::from_le(self.journal()[word].load(Ordering::Acquire))
+    }
+
+    #[inline]
+    fn store(&self, word: usize, value: u64) {
+        // `Release` keeps the stores in order, for a kill between two of them.
+        self.journal()[word].store(value.to_le(), Ordering::Release);
+    }
+
+    fn wake_flusher(&self, log: usize) {
+        if let Some(thread) = self.logs[log].flusher.get() {
+            thread.unpark();
+        }
+    }
+
+    fn wake_writers(&self, log: usize) {
+        self.logs[log].progress.notify(usize::MAX);
+    }
+
+    #[inline]
+    fn crc32c(parts: &[&[u8]]) -> u32 {
+        crc32c(parts)
+    }
+}
+
+/// The CRC-32C of `parts`, joined, with the processor's SIMD. For other hosts of the core.
+#[inline]
+pub fn crc32c(parts: &[&[u8]]) -> u32 {
+    let mut digest = Digest::new(CrcAlgorithm::Crc32Iscsi);
+    parts.iter().for_each(|part| digest.update(part));
+    digest.finalize() as u32
+}

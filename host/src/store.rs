@@ -1,0 +1,184 @@
+//! The async store.
+
+use std::io;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use bytes::{Buf, Bytes};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use ragfs_core::{AlignedBuf, Error, Fetch, Fetched, Lookup, Millis, Mutation, Usage};
+
+use crate::device::{Device, Threads};
+use crate::lifecycle::Running;
+use crate::platform::Os;
+use crate::{BlockingStore, OpenError, Options, Recovery};
+
+/// The most reads that one batch get has in flight.
+const BATCH_DEPTH: usize = 64;
+
+/// A handle to an open store. Clones share it, and the last one dropped closes it.
+///
+/// It works under any async runtime. Every future may be cancelled: a put or
+/// delete that didn't finish has changed nothing.
+#[derive(Clone)]
+pub struct Store<D = Threads> {
+    running: Arc<Running>,
+    device: D,
+}
+
+/// The answer to [`Store::get_up_to`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Limited {
+    /// The value, or a miss.
+    Got(Option<Bytes>),
+    /// The value needs this many bytes of memory.
+    Needs(usize),
+}
+
+impl Store {
+    /// Opens the store and recovers what it held. This blocks, for up to 2 s
+    /// more if another store has the directory.
+    pub fn open(options: &Options) -> Result<Self, OpenError> {
+        Ok(Self { running: Arc::new(Running::open(options)?), device: Threads })
+    }
+}
+
+impl<D: Device> Store<D> {
+    /// A handle to the same store that reads the disk through `device`.
+    pub fn with_device<E: Device>(&self, device: E) -> Store<E> {
+        Store { running: self.running.clone(), device }
+    }
+
+    /// A handle to the same store for code that isn't async.
+    pub fn blocking(&self) -> BlockingStore {
+        BlockingStore::from(self)
+    }
+
+    /// The key's value. One that is damaged or can't be read is a miss.
+    pub async fn get(&self, key: impl AsRef<[u8]>) -> Result<Option<Bytes>, Error> {
+        match self.get_up_to(key, usize::MAX).await? {
+            Limited::Got(value) => Ok(value),
+            Limited::Needs(_) => unreachable!("no value is over `usize::MAX`"),
+        }
+    }
+
+    /// Like [`get`](Self::get), for a caller with a memory budget: it allocates at most about `max_len` bytes.
+    pub async fn get_up_to(&self, key: impl AsRef<[u8]>, max_len: usize) -> Result<Limited, Error> {
+        loop {
+            match self.running.engine.get(key.as_ref(), max_len, Bytes::copy_from_slice)? {
+                Lookup::Hit(value) => return Ok(Limited::Got(Some(value))),
+                Lookup::Miss => return Ok(Limited::Got(None)),
+                Lookup::Over(len) => return Ok(Limited::Needs(len)),
+                Lookup::Fetch(fetch) => {
+                    if let Some(value) = self.fetch(fetch).await {
+                        return Ok(Limited::Got(value));
+                    }
+                }
+            }
+        }
+    }
+
+    /// The values of `keys`, in their order. The disk reads overlap.
+    pub async fn get_many<K: AsRef<[u8]>>(&self, keys: &[K]) -> Result<Vec<Option<Bytes>>, Error> {
+        let gets = (0..keys.len()).map(|at| self.get(keys[at].as_ref()));
+        stream::iter(gets).buffered(BATCH_DEPTH).try_collect().await
+    }
+
+    /// Sets the key's value, for `ttl` or until it is evicted. It waits if the disk is behind.
+    pub async fn put(
+        &self,
+        key: impl AsRef<[u8]>,
+        value: impl AsRef<[u8]>,
+        ttl: Option<Duration>,
+    ) -> Result<(), Error> {
+        let ttl = ttl
+            .map(|ttl| Millis::try_from(ttl.as_nanos().div_ceil(1_000_000)).unwrap_or(Millis::MAX));
+        self.apply(self.running.engine.put(key.as_ref(), value.as_ref(), ttl)?).await
+    }
+
+    /// Refuses a key and value of these lengths as [`put`](Self::put) would, before you have the value.
+    pub fn check_put(&self, key_len: usize, value_len: usize) -> Result<(), Error> {
+        self.running.engine.check_put(key_len, value_len)
+    }
+
+    /// Removes the key, if it is there.
+    pub async fn delete(&self, key: impl AsRef<[u8]>) -> Result<(), Error> {
+        self.apply(self.running.engine.delete(key.as_ref())?).await
+    }
+
+    /// Removes every key. Once begun, it goes on even if it is cancelled.
+    pub async fn clear(&self) -> Result<(), Error> {
+        let clear = self.running.engine.clear()?;
+        for log in 0..self.running.engine.logs() {
+            self.when_ready(log, || clear.poll(log)).await;
+        }
+        Ok(())
+    }
+
+    /// What the store holds, and what it has done since it opened.
+    pub fn usage(&self) -> Usage {
+        self.running.engine.usage()
+    }
+
+    /// What the open recovered.
+    pub fn recovery(&self) -> Recovery {
+        self.running.recovery
+    }
+
+    /// Whether reads and writes bypass the page cache.
+    pub fn is_direct(&self) -> bool {
+        self.os().files.as_ref().is_some_and(|files| files.data.is_direct())
+    }
+
+    /// Writes and syncs everything, and frees the directory. This blocks.
+    /// Afterwards every handle answers [`Error::Closed`].
+    pub fn close(&self) -> io::Result<()> {
+        self.running.close()
+    }
+
+    /// `None` means that the record moved, and must be looked up again.
+    async fn fetch(&self, fetch: Fetch<'_, Os>) -> Option<Option<Bytes>> {
+        let file = &self.os().files.as_ref().expect("only a store with files fetches").data;
+        let mut buf = AlignedBuf::new(fetch.buffer_len(), file.sector());
+        let mut is_read = true;
+        for read in fetch.start(&mut buf) {
+            let outcome;
+            (buf, outcome) = self.device.read(file, read, buf).await;
+            is_read &= outcome.is_ok();
+        }
+        match fetch.finish(is_read.then_some(&buf)) {
+            Fetched::Hit(range) => {
+                let (bytes, start) = buf.into_parts();
+                let mut value = Bytes::from(bytes);
+                value.advance(start + range.start);
+                value.truncate(range.len());
+                Some(Some(value))
+            }
+            Fetched::Miss => Some(None),
+            Fetched::Moved => None,
+        }
+    }
+
+    async fn apply(&self, mut mutation: Mutation<'_, Os>) -> Result<(), Error> {
+        self.when_ready(mutation.log(), || mutation.poll()).await
+    }
+
+    async fn when_ready<T>(&self, log: usize, mut poll: impl FnMut() -> Poll<T>) -> T {
+        let mut listener = None;
+        loop {
+            if let Poll::Ready(outcome) = poll() {
+                return outcome;
+            }
+            // It polls once more between listening and waiting, so no wake-up is lost.
+            match listener.take() {
+                None => listener = Some(self.os().logs[log].progress.listen()),
+                Some(listener) => listener.await,
+            }
+        }
+    }
+
+    fn os(&self) -> &Os {
+        self.running.engine.platform()
+    }
+}

@@ -1,0 +1,3 @@
+//! The ragfs server, apart from its runtime.
+
+pub mod config;

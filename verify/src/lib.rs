@@ -1,0 +1,3 @@
+//! What checks ragfs: the simulator, and what the tests and benchmarks share.
+
+pub mod sim;
