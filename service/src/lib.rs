@@ -1,3 +1,20 @@
 //! The ragfs server, apart from its runtime.
+//!
+//! A binary implements [`Shell`] and calls [`main`]. The main thread accepts
+//! connections and hands each to a worker thread, where the shell's runtime
+//! serves it against the one shared store.
 
+mod budget;
+mod cli;
 pub mod config;
+mod error;
+mod http;
+mod identity;
+mod logging;
+mod metrics;
+mod server;
+mod shell;
+mod version;
+
+pub use cli::main;
+pub use shell::{Placement, Shell};

@@ -1,3 +1,4 @@
 //! What checks ragfs: the simulator, and what the tests and benchmarks share.
 
+pub mod harness;
 pub mod sim;

@@ -192,6 +192,8 @@ impl<P: Platform> Engine<P> {
                 .journal
                 .read(&self.platform)
                 .expect("the journal was just checked or formatted");
+            // A kill may have torn one copy. Mend it before a change puts the other at risk.
+            log.journal.publish(&self.platform, &state.checkpoint);
             state.filled = state.head;
             run = run.max(state.checkpoint.run);
             time = time.max(state.checkpoint.time);

@@ -1,0 +1,65 @@
+//! Replies, and the refusals that name their cause.
+
+use std::fmt::Display;
+
+use bytes::Bytes;
+use http_body_util::Full;
+use hyper::header::{ALLOW, CONTENT_TYPE, HeaderValue};
+use hyper::{Response, StatusCode};
+
+pub(super) type Reply = Response<Full<Bytes>>;
+
+pub(super) const TEXT: HeaderValue = HeaderValue::from_static("text/plain");
+
+pub(super) fn reply(
+    status: StatusCode,
+    content_type: HeaderValue,
+    body: impl Into<Bytes>,
+) -> Reply {
+    let mut reply = Response::new(Full::new(body.into()));
+    *reply.status_mut() = status;
+    reply.headers_mut().insert(CONTENT_TYPE, content_type);
+    reply
+}
+
+pub(super) fn method_not_allowed(allowed: &'static str) -> Reply {
+    let mut reply = reply(StatusCode::METHOD_NOT_ALLOWED, TEXT, "method not allowed");
+    reply.headers_mut().insert(ALLOW, HeaderValue::from_static(allowed));
+    reply
+}
+
+/// A request that was not carried out. The cause never quotes the client.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Refusal {
+    status: StatusCode,
+    cause: String,
+}
+
+impl Refusal {
+    pub fn new(status: StatusCode, cause: impl Display) -> Self {
+        Self { status, cause: cause.to_string() }
+    }
+
+    pub fn bad_request(cause: impl Display) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, cause)
+    }
+
+    pub fn overloaded(cause: impl Display) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, cause)
+    }
+
+    pub fn into_reply(self) -> Reply {
+        reply(self.status, TEXT, format!("{}: {}", self.status, self.cause))
+    }
+}
+
+impl From<ragfs_host::Error> for Refusal {
+    fn from(error: ragfs_host::Error) -> Self {
+        let status = match error {
+            ragfs_host::Error::KeyTooLong { .. } => StatusCode::BAD_REQUEST,
+            ragfs_host::Error::ValueTooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, error)
+    }
+}

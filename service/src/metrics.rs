@@ -1,0 +1,156 @@
+//! What `/metrics` reports.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use hyper::StatusCode;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, text};
+use prometheus_client::metrics::MetricType;
+use prometheus_client::registry::Registry;
+
+use crate::server::Node;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Operation {
+    Get,
+    Put,
+    Delete,
+    Unknown,
+}
+
+const OPERATIONS: [&str; 4] = ["get", "put", "delete", "unknown"];
+const STATUSES: [u16; 10] = [200, 201, 204, 404, 400, 405, 408, 413, 429, 500];
+const BOUNDS_MICROS: [u64; 12] = [
+    100, 500, 1_000, 5_000, 10_000, 20_000, 50_000, 100_000, 200_000, 500_000, 1_000_000, 5_000_000,
+];
+
+/// One worker's counts, which only it writes.
+#[derive(Default)]
+#[repr(align(128))]
+pub(crate) struct Tally([OperationTally; OPERATIONS.len()]);
+
+#[derive(Default)]
+struct OperationTally {
+    statuses: [AtomicU64; STATUSES.len()],
+    durations: [AtomicU64; BOUNDS_MICROS.len() + 1],
+    nanos: AtomicU64,
+}
+
+impl Tally {
+    pub fn record(&self, operation: Operation, status: StatusCode, took: Duration) {
+        let add =
+            |cell: &AtomicU64, n| cell.store(cell.load(Ordering::Relaxed) + n, Ordering::Relaxed);
+        let tally = &self.0[operation as usize];
+        let nanos = took.as_nanos() as u64;
+        let status = STATUSES.iter().position(|&known| status == known);
+        add(&tally.statuses[status.unwrap_or(STATUSES.len() - 1)], 1);
+        add(
+            &tally.durations
+                [BOUNDS_MICROS.iter().take_while(|&bound| bound * 1_000 < nanos).count()],
+            1,
+        );
+        add(&tally.nanos, nanos);
+    }
+}
+
+pub(crate) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+/// The node's metrics, in Prometheus's OpenMetrics text format.
+pub(crate) fn render(node: &Arc<Node>) -> String {
+    let mut registry = Registry::with_prefix("ragfs");
+    registry.register_collector(Box::new(NodeCollector(node.clone())));
+    let mut page = String::new();
+    text::encode(&mut page, &registry).expect("a string can be written");
+    page
+}
+
+struct NodeCollector(Arc<Node>);
+
+impl fmt::Debug for NodeCollector {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("NodeCollector")
+    }
+}
+
+impl Collector for NodeCollector {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        self.encode_requests(&mut encoder)?;
+        let (node, usage) = (&self.0, self.0.store.usage());
+        let gauges = [
+            (
+                "connections",
+                "Open connections to the data port.",
+                node.data_connections.used() as u64,
+            ),
+            ("requests_in_progress", "Requests being handled.", node.requests.used() as u64),
+            ("upload_bytes", "Memory reserved for uploads.", node.uploads.used() as u64),
+            ("download_bytes", "Memory held by large replies.", node.downloads.used() as u64),
+            ("store_entries", "Keys with a value.", usage.entries),
+            ("store_max_entries", "Keys that the index has room for.", usage.max_entries),
+            ("store_recovered_entries", "Keys found at the start.", node.store.recovery().entries),
+            ("store_ram_entries", "Keys in the RAM tier.", usage.ram_entries),
+            ("store_ram_used_bytes", "The part of the RAM tier in use.", usage.ram_used_bytes),
+            ("store_ram_capacity_bytes", "The size of the RAM tier.", usage.ram_capacity_bytes),
+            ("store_disk_used_bytes", "The part of the logs in use.", usage.disk_used_bytes),
+            ("store_disk_capacity_bytes", "The size of the logs.", usage.disk_capacity_bytes),
+        ];
+        for (name, help, value) in gauges {
+            encoder.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)?;
+        }
+        let counters = [
+            ("store_ram_hits", "Gets answered from RAM.", usage.ram_hits),
+            ("store_disk_hits", "Gets answered from a log.", usage.disk_hits),
+            ("store_misses", "Gets that found nothing.", usage.misses),
+            ("store_evictions", "Entries dropped to make room.", usage.evictions),
+            ("store_appended_bytes", "Bytes that went into the logs.", usage.appended_bytes),
+            ("store_copied_bytes", "Bytes of hot entries copied forward.", usage.copied_bytes),
+            ("store_corruptions", "Records that failed their checksum.", usage.corruptions),
+            ("store_write_errors", "Writes that the disk refused.", usage.write_errors),
+        ];
+        for (name, help, value) in counters {
+            let mut metric = encoder.encode_descriptor(name, help, None, MetricType::Counter)?;
+            metric.encode_counter::<NoLabelSet, _, u64>(&value, None)?;
+        }
+        Ok(())
+    }
+}
+
+impl NodeCollector {
+    fn encode_requests(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
+        let help = "Answered requests to the data port.";
+        let mut family = encoder.encode_descriptor("requests", help, None, MetricType::Counter)?;
+        for (operation, name) in OPERATIONS.into_iter().enumerate() {
+            for (at, status) in STATUSES.into_iter().enumerate() {
+                let count = self.sum(operation, |tally| &tally.statuses[at]);
+                if count > 0 {
+                    let labels = [("operation", name), ("status", &status.to_string())];
+                    family
+                        .encode_family(&labels)?
+                        .encode_counter::<NoLabelSet, _, u64>(&count, None)?;
+                }
+            }
+        }
+
+        let (name, help) = ("request_duration_seconds", "From a request's headers to its reply.");
+        let mut family = encoder.encode_descriptor(name, help, None, MetricType::Histogram)?;
+        for (operation, name) in OPERATIONS.into_iter().enumerate() {
+            let bounds = BOUNDS_MICROS.iter().map(|&bound| bound as f64 / 1e6).chain([f64::MAX]);
+            let counts = (0..).map(|at| self.sum(operation, |tally| &tally.durations[at]));
+            let buckets: Vec<_> = bounds.zip(counts).collect();
+            let count = buckets.iter().map(|(_, count)| count).sum();
+            let seconds = self.sum(operation, |tally| &tally.nanos) as f64 / 1e9;
+            let labels = [("operation", name)];
+            family
+                .encode_family(&labels)?
+                .encode_histogram::<NoLabelSet>(seconds, count, &buckets, None)?;
+        }
+        Ok(())
+    }
+
+    fn sum(&self, operation: usize, cell: impl Fn(&OperationTally) -> &AtomicU64) -> u64 {
+        self.0.tallies.iter().map(|tally| cell(&tally.0[operation]).load(Ordering::Relaxed)).sum()
+    }
+}

@@ -1,0 +1,151 @@
+//! The server's life: open, listen, serve, drain, close.
+
+mod accept;
+mod watch;
+mod worker;
+
+use std::net::SocketAddr;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use ragfs_host::{OpenError, Options, SizeError, Store};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use self::accept::{Listener, Port, StopSignal};
+pub(crate) use self::watch::Watch;
+pub(crate) use self::worker::Worker;
+use self::worker::Workers;
+use crate::Shell;
+use crate::budget::Budget;
+use crate::config::Config;
+use crate::error::Fatal;
+use crate::identity::Identity;
+use crate::metrics::Tally;
+
+/// The control port has its own allowance, so that a full data port can still be watched.
+const CONTROL_CONNECTIONS: usize = 256;
+/// Longer than anyone waits, and short enough for any runtime's timer.
+const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// What all threads share.
+pub(crate) struct Node {
+    pub store: Store,
+    pub identity: Identity,
+    /// The addresses to give to clients. Their IP may be a wildcard.
+    pub data_addr: SocketAddr,
+    pub ctrl_addr: SocketAddr,
+    pub max_body_bytes: usize,
+    pub body_timeout: Duration,
+    pub requests: Budget,
+    pub uploads: Budget,
+    /// For large replies, from the read until the client has taken the last byte.
+    pub downloads: Arc<Budget>,
+    pub data_connections: Arc<Budget>,
+    pub ctrl_connections: Arc<Budget>,
+    /// One for each worker.
+    pub tallies: Box<[Tally]>,
+}
+
+/// Serves until a signal says to stop.
+pub(crate) fn run<S: Shell>(config: &Config) -> Result<(), Fatal> {
+    let (server, limits) = (&config.server, config.server.request_limits);
+    let stop = StopSignal::register().map_err(Fatal::io("handle signals"))?;
+    raise_file_limit();
+
+    // First, so that a second server is refused before it changes anything.
+    let store = open_store(config)?;
+    let bind = |port, key, addr| {
+        let refused = |error| config.error(key, format!("cannot listen on {addr}: {error}"));
+        Listener::bind(port, addr).map_err(refused)
+    };
+    let data = bind(Port::Data, "server.listen_data_addr", server.listen_data_addr)?;
+    let ctrl = bind(Port::Control, "server.listen_ctrl_addr", server.listen_ctrl_addr)?;
+    let identity = Identity::advance(&server.dir, &server.cluster_id)
+        .map_err(Fatal::io(format!("write the node's identity in {}", server.dir.display())))?;
+
+    let threads =
+        server.threads.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let node = Arc::new(Node {
+        store,
+        identity,
+        data_addr: server.advertise_data_addr.unwrap_or(data.addr),
+        ctrl_addr: server.advertise_ctrl_addr.unwrap_or(ctrl.addr),
+        max_body_bytes: limits.max_body_bytes,
+        body_timeout: Duration::from_millis(limits.body_timeout_ms).min(MAX_TIMEOUT),
+        requests: Budget::new(limits.max_concurrent_requests),
+        uploads: Budget::new(limits.max_inflight_body_bytes),
+        downloads: Budget::new(limits.max_inflight_body_bytes).into(),
+        data_connections: Budget::new(limits.max_connections).into(),
+        ctrl_connections: Budget::new(CONTROL_CONNECTIONS).into(),
+        tallies: (0..threads).map(|_| Tally::default()).collect(),
+    });
+    let workers = Workers::start::<S>(&node, &stop).map_err(Fatal::io("start a worker"))?;
+    let (data_addr, ctrl_addr) = (data.addr, ctrl.addr);
+    tracing::info!(
+        threads,
+        "{} listening on http://{data_addr} (data) and http://{ctrl_addr} (control)",
+        S::NAME
+    );
+
+    let accepted = accept::until_stopped([data, ctrl], &stop, &node, &workers);
+    tracing::info!("stopping");
+    let drained = workers.drain();
+    node.store.close().map_err(Fatal::io("close the store"))?;
+    accepted.map_err(Fatal::io("accept connections"))?;
+    drained.map_err(Fatal::io("go on serving"))?;
+    tracing::info!("closed warm, with {} entries", node.store.usage().entries);
+    Ok(())
+}
+
+fn open_store(config: &Config) -> Result<Store, Fatal> {
+    let (storage, dir) = (&config.storage, config.data_dir());
+    let mut options = Options::new(&dir);
+    options.disk_capacity = storage.disk_capacity;
+    options.memory_capacity = storage.memory_capacity;
+    options.l1_capacity = storage.cache2.l1_capacity;
+    options.region_size = storage.cache2.region_size;
+    options.append_shards = storage.cache2.append_shards;
+    let store = Store::open(&options).map_err(|error| match error {
+        OpenError::Size(error) => explain(config, error),
+        error => Fatal::Store(error),
+    })?;
+    let io = if store.is_direct() { "direct" } else { "buffered" };
+    tracing::info!(dir = %dir.display(), %io, "{}", store.recovery());
+    Ok(store)
+}
+
+/// Puts a size that can't work in the config's terms.
+fn explain(config: &Config, error: SizeError) -> Fatal {
+    let (setting, given, verdict, bound) = match error {
+        SizeError::TooSmall { setting, given, least } => {
+            (setting, given, "small: the minimum", least)
+        }
+        SizeError::TooLarge { setting, given, most } => {
+            (setting, given, "large: the maximum", most)
+        }
+    };
+    let size = |bytes| format!("{bytes} bytes ({})", ByteSize(bytes));
+    let (section, hint) = match setting {
+        "disk_capacity" => ("storage", ", with this region_size and append_shards"),
+        "memory_capacity" => {
+            ("storage", ", with this disk_capacity, l1_capacity and append_shards")
+        }
+        _ => ("storage.cache2", ""),
+    };
+    let message = match setting {
+        "append_shards" => format!("{given} is too {verdict} is {bound}"),
+        _ => format!("{} is too {verdict} is {}{hint}", size(given), size(bound)),
+    };
+    config.error(&format!("{section}.{setting}"), message).into()
+}
+
+/// The usual soft limit, 1,024 descriptors, is under `max_connections`.
+fn raise_file_limit() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
+        tracing::debug!("cannot raise the limit on open files: {error}");
+    }
+}

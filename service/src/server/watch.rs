@@ -1,0 +1,118 @@
+//! Ends connections that stall or idle, with one timer a worker rather than one a request.
+
+use std::cell::{Cell, RefCell};
+use std::ops::Deref;
+use std::rc::Rc;
+use std::task::Waker;
+use std::time::Duration;
+
+use slab::Slab;
+
+pub(super) const TICK: Duration = Duration::from_millis(500);
+/// How long a connection may take to send its next request's headers. Over the
+/// 90 s that common clients keep one, so that they close first.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// All the connections of one worker.
+pub(super) struct Watcher {
+    watches: RefCell<Slab<Rc<Watch>>>,
+    stall_timeout: Duration,
+    is_draining: Cell<bool>,
+}
+
+/// What the watcher and one connection tell each other.
+#[derive(Default)]
+pub(crate) struct Watch {
+    /// The ticks since the connection last got anywhere.
+    quiet_ticks: Cell<u32>,
+    /// A request is being handled, under deadlines of its own.
+    is_handling: Cell<bool>,
+    /// The client is not taking its reply.
+    is_blocked: Cell<bool>,
+    has_timed_out: Cell<bool>,
+    is_draining: Cell<bool>,
+    task: Cell<Option<Waker>>,
+}
+
+/// A connection's watch, for as long as it lives.
+pub(super) struct Registered<'a> {
+    watcher: &'a Watcher,
+    key: usize,
+    watch: Rc<Watch>,
+}
+
+impl Watcher {
+    pub fn new(stall_timeout: Duration) -> Self {
+        Self { watches: RefCell::default(), stall_timeout, is_draining: Cell::new(false) }
+    }
+
+    pub fn watch(&self) -> Registered<'_> {
+        let watch = Rc::new(Watch { is_draining: self.is_draining.clone(), ..Watch::default() });
+        Registered { watcher: self, key: self.watches.borrow_mut().insert(watch.clone()), watch }
+    }
+
+    pub fn tick(&self) {
+        for (_, watch) in &*self.watches.borrow() {
+            let quiet = TICK * watch.quiet_ticks.replace(watch.quiet_ticks.get().saturating_add(1));
+            let has_stalled = watch.is_blocked.get() && quiet >= self.stall_timeout;
+            if has_stalled || (!watch.is_handling.get() && quiet >= IDLE_TIMEOUT) {
+                watch.raise(&watch.has_timed_out);
+            }
+        }
+    }
+
+    /// Asks each connection to finish its request and close.
+    pub fn drain(&self) {
+        self.is_draining.set(true);
+        self.watches.borrow().iter().for_each(|(_, watch)| watch.raise(&watch.is_draining));
+    }
+}
+
+impl Watch {
+    /// Has the task woken when it times out or is to drain.
+    pub fn wake_on_change(&self, waker: &Waker) {
+        let known = self.task.take().filter(|known| known.will_wake(waker));
+        self.task.set(Some(known.unwrap_or_else(|| waker.clone())));
+    }
+
+    pub fn has_timed_out(&self) -> bool {
+        self.has_timed_out.get()
+    }
+
+    pub fn is_draining(&self) -> bool {
+        self.is_draining.get()
+    }
+
+    pub fn set_handling(&self, is_handling: bool) {
+        self.is_handling.set(is_handling);
+        self.quiet_ticks.set(0);
+    }
+
+    pub fn note_write(&self, is_blocked: bool) {
+        self.is_blocked.set(is_blocked);
+        if !is_blocked {
+            self.quiet_ticks.set(0);
+        }
+    }
+
+    fn raise(&self, flag: &Cell<bool>) {
+        flag.set(true);
+        if let Some(task) = self.task.take() {
+            task.wake();
+        }
+    }
+}
+
+impl Deref for Registered<'_> {
+    type Target = Watch;
+
+    fn deref(&self) -> &Watch {
+        &self.watch
+    }
+}
+
+impl Drop for Registered<'_> {
+    fn drop(&mut self) {
+        self.watcher.watches.borrow_mut().remove(self.key);
+    }
+}

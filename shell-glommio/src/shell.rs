@@ -1,0 +1,80 @@
+//! The server's runtime, on glommio.
+
+use std::io;
+use std::task::Context;
+use std::time::Duration;
+
+use glommio::io::{PollState, PollableFd};
+use glommio::{LocalExecutor, LocalExecutorBuilder};
+use ragfs_host::device::Ring;
+use ragfs_service::{Placement, Shell};
+use rustix::thread::{CpuSet, sched_getaffinity};
+
+use crate::stream::Stream;
+use crate::watchdog::Watchdog;
+
+pub struct Glommio;
+
+impl Shell for Glommio {
+    const NAME: &'static str = "ragfs-glommio";
+
+    type Stream = Stream;
+    /// Rather than glommio's `DmaFile`, which can neither read into the store's
+    /// buffers nor use the open file that holds the directory's lock.
+    type Device = Ring;
+
+    fn check() -> Result<(), String> {
+        let usable = Ring::new().and_then(|_| executor(glommio::Placement::Unbound));
+        usable.map(drop).map_err(|error| {
+            let cause = error.to_string().replace('\n', " ");
+            format!("cannot use io_uring ({cause}); run `ragfs` instead, which works without it")
+        })
+    }
+
+    fn run(placement: Placement, worker: impl Future<Output = ()>) -> io::Result<()> {
+        // Started first, so that it doesn't inherit the executor's one core.
+        let watchdog = Watchdog::start()?;
+        executor(core_for(placement)?)?.run(watchdog.guard(worker));
+        Ok(())
+    }
+
+    fn spawn(task: impl Future<Output = ()> + 'static) {
+        glommio::spawn_local(task).detach();
+    }
+
+    fn sleep(duration: Duration) -> impl Future<Output = ()> {
+        glommio::timer::sleep(duration)
+    }
+
+    fn adopt(socket: std::net::TcpStream) -> io::Result<Stream> {
+        Ok(Stream::new(socket))
+    }
+
+    fn device() -> io::Result<Ring> {
+        let ring = Ring::new()?;
+        let fd = PollableFd::new(ring.clone())?;
+        Self::spawn(async move {
+            let mut state = PollState::new();
+            fd.get_ref().drive(|cx: &mut Context| fd.poll_readable(cx, &mut state).map(drop)).await;
+        });
+        Ok(ring)
+    }
+}
+
+fn executor(placement: glommio::Placement) -> io::Result<LocalExecutor> {
+    // Its pool of locked buffers is for its own files, which we don't use.
+    let executor = LocalExecutorBuilder::new(placement).io_memory(0).make();
+    executor.map_err(|error| io::Error::other(error.to_string()))
+}
+
+/// Pins only when there is one worker for each core. Otherwise every server on
+/// a machine would pick the same first few.
+fn core_for(placement: Placement) -> io::Result<glommio::Placement> {
+    let allowed = sched_getaffinity(None)?;
+    let cores: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
+    Ok(if cores.len() == placement.count {
+        glommio::Placement::Fixed(cores[placement.index])
+    } else {
+        glommio::Placement::Unbound
+    })
+}

@@ -1,0 +1,82 @@
+//! Keeps a glommio executor from sleeping on runnable tasks.
+//!
+//! If its preemption signal is already up when it turns to its tasks, glommio
+//! concludes that there are none, and parks until the next outside event. Its
+//! own timers don't end that, but a wake-up from another thread does.
+
+use std::future::poll_fn;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::task::{Poll, Waker};
+use std::time::Duration;
+use std::{io, thread};
+
+use futures_lite::FutureExt;
+
+/// The longest that a stall can last.
+const PERIOD: Duration = Duration::from_millis(10);
+
+/// A thread that wakes one executor again and again, until this is dropped.
+pub struct Watchdog(Sender<Waker>);
+
+impl Watchdog {
+    pub fn start() -> io::Result<Self> {
+        let (sender, receiver) = mpsc::channel::<Waker>();
+        thread::Builder::new().name("ragfs-watchdog".into()).spawn(move || {
+            let Ok(waker) = receiver.recv() else { return };
+            while let Err(RecvTimeoutError::Timeout) = receiver.recv_timeout(PERIOD) {
+                waker.wake_by_ref();
+            }
+        })?;
+        Ok(Self(sender))
+    }
+
+    /// Runs `main` as the executor's first task, under guard from its first poll.
+    /// The server has a deadline for a stall before that.
+    pub async fn guard<T>(self, main: impl Future<Output = T>) -> T {
+        let mut is_sent = false;
+        let send_waker = poll_fn(|cx| {
+            if !std::mem::replace(&mut is_sent, true) {
+                _ = self.0.send(cx.waker().clone());
+            }
+            Poll::Pending
+        });
+        send_waker.or(main).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Instant;
+
+    use glommio::LocalExecutorBuilder;
+
+    use super::*;
+
+    /// With so short a preemption timer, and no watchdog, nearly every one of these hangs.
+    #[test]
+    fn a_busy_glommio_executor_never_falls_asleep() {
+        const EXECUTORS: usize = 10;
+        let (report, reports) = mpsc::channel();
+        for _ in 0..EXECUTORS {
+            let report = report.clone();
+            thread::spawn(move || {
+                let builder = LocalExecutorBuilder::default().io_memory(0);
+                let executor = builder.preempt_timer(Duration::from_micros(10)).make().unwrap();
+                executor.run(Watchdog::start().unwrap().guard(async {
+                    report.send("started").unwrap();
+                    let began = Instant::now();
+                    while began.elapsed() < Duration::from_secs(1) {
+                        futures_lite::future::yield_now().await;
+                    }
+                    report.send("finished").unwrap();
+                }));
+            });
+        }
+        drop(report);
+        let heard: Vec<_> =
+            std::iter::from_fn(|| reports.recv_timeout(Duration::from_secs(5)).ok()).collect();
+        let count = |word| heard.iter().filter(|&&heard| heard == word).count();
+        assert!(count("started") > 0);
+        assert_eq!(count("finished"), count("started"));
+    }
+}

@@ -1,0 +1,65 @@
+//! Benchmarks the servers beside their peers, in one run. `docs/performance.md` has the method.
+
+mod http;
+mod nginx;
+mod scale;
+mod wrk;
+
+use std::process::ExitCode;
+
+use clap::{Parser, ValueEnum};
+
+/// Benchmarks ragfs beside its peers. It needs Linux, two cores, nginx and wrk.
+#[derive(Parser)]
+#[command(version)]
+struct Args {
+    /// The benchmarks to run. With none, all.
+    suites: Vec<Suite>,
+    /// How often each row is measured, in turns with the others.
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..=100))]
+    rounds: u32,
+    /// The length of one measurement.
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=600))]
+    seconds: u32,
+    /// The core for the server.
+    #[arg(long, default_value_t = 0)]
+    server_core: usize,
+    /// The core for the load.
+    #[arg(long, default_value_t = 1)]
+    load_core: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Suite {
+    /// Requests a second, as a share of nginx's.
+    Http,
+    /// Ten million entries in 128 MiB, and their recovery.
+    Scale,
+}
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    if cfg!(debug_assertions) {
+        eprintln!("ragfs-bench: build it with --release");
+        return ExitCode::FAILURE;
+    }
+    let is_wanted = |suite| args.suites.is_empty() || args.suites.contains(&suite);
+    if is_wanted(Suite::Http) {
+        http::run(&args);
+    }
+    if is_wanted(Suite::Scale) {
+        scale::run(&args);
+    }
+    ExitCode::SUCCESS
+}
+
+/// The median, least and greatest.
+fn spread(samples: impl Iterator<Item = f64>) -> [f64; 3] {
+    let mut samples: Vec<f64> = samples.collect();
+    samples.sort_by(f64::total_cmp);
+    [samples[samples.len() / 2], samples[0], samples[samples.len() - 1]]
+}
+
+fn verdict(is_met: bool) -> &'static str {
+    if is_met { "met" } else { "MISSED" }
+}

@@ -1,0 +1,71 @@
+//! The load: wrk, with 64 connections on one core.
+
+use std::fs;
+use std::net::SocketAddr;
+use std::process::Command;
+
+use ragfs_verify::harness::scratch_dir;
+
+use crate::Args;
+
+/// The requests to send. Keys are `key-0` and up.
+#[derive(Clone, Copy)]
+pub struct Load {
+    pub method: &'static str,
+    pub keys: usize,
+    pub body_len: usize,
+}
+
+pub struct Outcome {
+    pub requests: f64,
+    pub seconds: f64,
+    pub p99_millis: f64,
+    /// Replies of 400 and up, timeouts and broken connections.
+    pub errors: u64,
+}
+
+/// With no `load` it sends one fixed GET, which is the least work for wrk.
+pub fn run(args: &Args, addr: SocketAddr, load: Option<Load>) -> Outcome {
+    let mut script = String::from(
+        "function done(run, latency)
+           local e = run.errors
+           print('outcome', run.requests, run.duration, latency:percentile(99),
+                 e.connect + e.read + e.write + e.status + e.timeout)
+         end\n",
+    );
+    if let Some(Load { method, keys, body_len }) = load {
+        // Made ahead and shuffled, so that the script costs little for each request.
+        script += &format!(
+            "local all, at = {{}}, 0
+             function init()
+               local body = {body_len} > 0 and string.rep('x', {body_len}) or nil
+               for n = 1, {keys} do
+                 local other = math.random(n)
+                 all[n] = all[other]
+                 all[other] = wrk.format('{method}', '/v1/cache?key=key-' .. (n - 1), nil, body)
+               end
+             end
+             function request() at = at % {keys} + 1; return all[at] end"
+        );
+    }
+    let dir = scratch_dir();
+    fs::write(dir.path().join("load.lua"), script).unwrap();
+    let output = Command::new("taskset")
+        .args(["-c", &args.load_core.to_string(), "wrk", "-t1", "-c64", "-s", "load.lua"])
+        .args([format!("-d{}s", args.seconds), format!("http://{addr}/")])
+        .current_dir(dir.path())
+        .output()
+        .expect("taskset is installed");
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let figures = printed.lines().find_map(|line| line.strip_prefix("outcome"));
+    let figures = figures
+        .unwrap_or_else(|| panic!("wrk failed: {}", String::from_utf8_lossy(&output.stderr)));
+    let figures: Vec<f64> =
+        figures.split_whitespace().map(|figure| figure.parse().unwrap()).collect();
+    Outcome {
+        requests: figures[0],
+        seconds: figures[1] / 1e6,
+        p99_millis: figures[2] / 1e3,
+        errors: figures[3] as u64,
+    }
+}

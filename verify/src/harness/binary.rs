@@ -1,0 +1,56 @@
+//! The two server binaries.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+
+use serde_json::Value;
+
+/// Which binary to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shell {
+    /// `ragfs`
+    Tokio,
+    /// `ragfs-glommio`
+    Glommio,
+}
+
+impl Shell {
+    /// The binary's name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tokio => "ragfs",
+            Self::Glommio => "ragfs-glommio",
+        }
+    }
+
+    /// The binary, built from today's source in this program's own profile.
+    pub fn path(self) -> PathBuf {
+        static BUILT: OnceLock<Vec<PathBuf>> = OnceLock::new();
+        let mut built = BUILT.get_or_init(build).iter();
+        built.find(|path| path.ends_with(self.name())).expect("the workspace has it").clone()
+    }
+}
+
+fn build() -> Vec<PathBuf> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args([
+        "build",
+        "--quiet",
+        "--workspace",
+        "--bins",
+        "--message-format=json-render-diagnostics",
+    ]);
+    cargo.args((!cfg!(debug_assertions)).then_some("--release"));
+    // Some build scripts run again when they see the variables that cargo gave this process.
+    let is_ours =
+        |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_ours)) {
+        cargo.env_remove(name);
+    }
+    let output = cargo.current_dir(env!("CARGO_MANIFEST_DIR")).stderr(Stdio::inherit()).output();
+    let output = output.expect("cargo runs");
+    assert!(output.status.success(), "the servers don't build");
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+    messages.filter_map(|message| Some(message.ok()?["executable"].as_str()?.into())).collect()
+}

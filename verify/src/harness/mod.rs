@@ -1,0 +1,28 @@
+//! Real servers in temporary directories, and a client for them. What goes wrong panics.
+
+mod binary;
+mod client;
+mod process;
+mod site;
+
+pub use self::binary::Shell;
+pub use self::client::{Client, Response};
+pub use self::process::Process;
+pub use self::site::{Server, Site};
+
+/// A directory on the same disk as the build, since the system's may be in RAM.
+pub fn scratch_dir() -> tempfile::TempDir {
+    let executable = std::env::current_exe().expect("the process has an executable");
+    tempfile::tempdir_in(executable.parent().expect("it is in a directory"))
+        .expect("that is writable")
+}
+
+/// `len` bytes that start with `name`, and follow from it.
+pub fn value(name: &str, len: usize) -> Vec<u8> {
+    let mut value = format!("{name};").into_bytes();
+    let named = value.len();
+    value.resize(len.max(named), 0);
+    fastrand::Rng::with_seed(ragfs_host::crc32c(&[name.as_bytes()]).into())
+        .fill(&mut value[named..]);
+    value
+}
