@@ -4,7 +4,7 @@
 //! passes them in, as a [`Platform`] and a [`Disk`], so the same calls always
 //! give the same results. Once it is open it allocates nothing.
 //!
-//! A host does four things, as `examples/bare_core.rs` shows:
+//! A host does four things, as `examples/bare_core` shows:
 //!
 //! 1. **Open.** It makes a [`Plan`] from [`Capacities`], then an [`Opening`],
 //!    runs each [`Replay`], and gets an [`Engine`].

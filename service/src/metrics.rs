@@ -137,7 +137,8 @@ impl NodeCollector {
         let (name, help) = ("request_duration_seconds", "From a request's headers to its reply.");
         let mut family = encoder.encode_descriptor(name, help, None, MetricType::Histogram)?;
         for (operation, name) in OPERATIONS.into_iter().enumerate() {
-            let bounds = BOUNDS_MICROS.iter().map(|&bound| bound as f64 / 1e6).chain([f64::MAX]);
+            let bounds =
+                BOUNDS_MICROS.iter().map(|&bound| bound as f64 / 1e6).chain([f64::INFINITY]);
             let counts = (0..).map(|at| self.sum(operation, |tally| &tally.durations[at]));
             let buckets: Vec<_> = bounds.zip(counts).collect();
             let count = buckets.iter().map(|(_, count)| count).sum();

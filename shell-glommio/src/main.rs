@@ -1,6 +1,8 @@
 //! `ragfs-glommio`: the server on glommio, with a thread on each core.
 
 #[cfg(target_os = "linux")]
+mod readiness;
+#[cfg(target_os = "linux")]
 mod shell;
 #[cfg(target_os = "linux")]
 mod stream;

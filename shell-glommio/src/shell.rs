@@ -8,10 +8,16 @@ use glommio::io::{PollState, PollableFd};
 use glommio::{LocalExecutor, LocalExecutorBuilder};
 use ragfs_host::device::Ring;
 use ragfs_service::{Placement, Shell};
+use rustix::process::{Resource, getrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity};
 
 use crate::stream::Stream;
 use crate::watchdog::Watchdog;
+
+/// How long one busy connection can keep the others' events waiting.
+const TURN: Duration = Duration::from_millis(2);
+/// glommio refuses less, in words that few would understand.
+const MIN_MEMLOCK: u64 = 512 << 10;
 
 pub struct Glommio;
 
@@ -24,7 +30,12 @@ impl Shell for Glommio {
     type Device = Ring;
 
     fn check() -> Result<(), String> {
-        let usable = Ring::new().and_then(|_| executor(glommio::Placement::Unbound));
+        let usable =
+            if getrlimit(Resource::Memlock).current.is_some_and(|limit| limit < MIN_MEMLOCK) {
+                Err(io::Error::other("the limit on locked memory, `ulimit -l`, is under 512 KiB"))
+            } else {
+                Ring::new().and_then(|_| executor(glommio::Placement::Unbound))
+            };
         usable.map(drop).map_err(|error| {
             let cause = error.to_string().replace('\n', " ");
             format!("cannot use io_uring ({cause}); run `ragfs` instead, which works without it")
@@ -47,7 +58,7 @@ impl Shell for Glommio {
     }
 
     fn adopt(socket: std::net::TcpStream) -> io::Result<Stream> {
-        Ok(Stream::new(socket))
+        Stream::new(socket)
     }
 
     fn device() -> io::Result<Ring> {
@@ -63,7 +74,7 @@ impl Shell for Glommio {
 
 fn executor(placement: glommio::Placement) -> io::Result<LocalExecutor> {
     // Its pool of locked buffers is for its own files, which we don't use.
-    let executor = LocalExecutorBuilder::new(placement).io_memory(0).make();
+    let executor = LocalExecutorBuilder::new(placement).io_memory(0).preempt_timer(TURN).make();
     executor.map_err(|error| io::Error::other(error.to_string()))
 }
 

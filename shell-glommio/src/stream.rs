@@ -1,60 +1,66 @@
-//! A glommio socket, as hyper wants it.
+//! A socket, as hyper wants it.
 
-#![expect(unsafe_code, reason = "neither library has a safe call for these two steps")]
+#![expect(unsafe_code, reason = "hyper has no safe way to read into its spare room")]
 
-use std::io::{self, IoSlice};
-use std::os::fd::{FromRawFd, IntoRawFd};
+use std::io::{self, IoSlice, Write as _};
+use std::net::Shutdown;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use futures_lite::{AsyncRead, AsyncWrite};
-use glommio::net::TcpStream;
 use hyper::rt::{Read, ReadBufCursor, Write};
+use mio::net::TcpStream;
+use rustix::net::{RecvFlags, recv};
 
-pub struct Stream(TcpStream);
+use crate::readiness::{Direction, Readiness};
+
+pub struct Stream {
+    socket: TcpStream,
+    readiness: Readiness,
+}
 
 impl Stream {
-    pub fn new(socket: std::net::TcpStream) -> Self {
-        // SAFETY: the descriptor is an open TCP socket, and its ownership passes over.
-        Self(unsafe { TcpStream::from_raw_fd(socket.into_raw_fd()) })
+    pub fn new(socket: std::net::TcpStream) -> io::Result<Self> {
+        let mut socket = TcpStream::from_std(socket);
+        Ok(Self { readiness: Readiness::register(&mut socket)?, socket })
     }
 }
 
 impl Read for Stream {
     fn poll_read(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context,
         mut buf: ReadBufCursor,
     ) -> Poll<io::Result<()>> {
-        let len = ready!(Pin::new(&mut self.0).poll_read(cx, buf.initialize_unfilled()))?;
-        // SAFETY: all of the unfilled part was just initialised, and `len` bytes of it were read into.
+        // SAFETY: `recv` writes only initialised bytes there.
+        let spare = unsafe { buf.as_mut() };
+        let wanted = spare.len();
+        let read = || Ok(recv(&self.socket, spare, RecvFlags::empty())?.1);
+        let len = ready!(self.readiness.poll(cx, Direction::Read, wanted, read))?;
+        // SAFETY: `recv` has initialised that many.
         unsafe { buf.advance(len) };
         Poll::Ready(Ok(()))
     }
 }
 
 impl Write for Stream {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context,
-        buf: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(cx, buf)
+    fn poll_write(self: Pin<&mut Self>, cx: &mut Context, buf: &[u8]) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(cx, &[IoSlice::new(buf)])
     }
 
     fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context,
         bufs: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write_vectored(cx, bufs)
+        // A short write is rare, so it is left to the next try to find the socket full.
+        self.readiness.poll(cx, Direction::Write, 0, || (&self.socket).write_vectored(bufs))
     }
 
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
         Poll::Ready(Ok(()))
     }
 
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_close(cx)
+    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(self.socket.shutdown(Shutdown::Write))
     }
 }

@@ -94,8 +94,9 @@ impl Layout {
         Summary::len_for(self.segment_marks)
     }
 
-    /// Room in a log that puts leave alone, for copying forward and sealing.
+    /// Room in a log that puts leave alone, for sealing and for copying forward
+    /// a segment that is all hot, whose last record may reach well past its size.
     pub(crate) fn flusher_reserve(&self) -> u64 {
-        self.segment_bytes + self.max_summary()
+        2 * self.segment_bytes + self.max_summary()
     }
 }

@@ -49,7 +49,9 @@ enum State {
 impl Ring {
     /// Fails if the kernel denies io_uring, or is too old to read with it.
     pub fn new() -> io::Result<Self> {
-        let uring = IoUring::new(DEPTH as u32)?;
+        // Since Linux 5.19, a completion can wait for our next system call rather than interrupt us.
+        let cooperative = IoUring::builder().setup_coop_taskrun().build(DEPTH as u32);
+        let uring = cooperative.or_else(|_| IoUring::new(DEPTH as u32))?;
         let mut probe = Probe::new();
         uring.submitter().register_probe(&mut probe)?;
         if !probe.is_supported(opcode::Read::CODE) {

@@ -145,9 +145,9 @@ impl Default for Storage {
 /// The engine's tuning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cache2 {
-    /// The bytes in one region of the log.
+    /// The largest record.
     pub region_size: u64,
-    /// How many regions take writes at once. Above zero.
+    /// The number of logs. Above zero.
     pub append_shards: usize,
     /// The bytes in the RAM tier. Zero turns it off, and `None` leaves it to the store.
     pub l1_capacity: Option<u64>,

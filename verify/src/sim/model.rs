@@ -60,7 +60,7 @@ pub(super) struct Model {
 
 impl Model {
     pub fn new(keys: usize, layout: &Layout, is_strict: bool) -> Self {
-        let reserved = layout.max_record as u64 + 3 * layout.segment_bytes + layout.block as u64;
+        let reserved = layout.max_record as u64 + 4 * layout.segment_bytes + layout.block as u64;
         Self {
             keys: (0..keys).map(|_| History::default()).collect(),
             is_strict,

@@ -50,6 +50,13 @@ impl Rig<'_> {
         output
     }
 
+    /// Starts to open the store, and is killed after that many journal words and disk sectors.
+    pub fn die_while_opening(machine: &Machine, steps: u64) {
+        machine.restart();
+        machine.kill_after(steps);
+        run_alone(machine, life::open(machine, &Self::PLAN));
+    }
+
     /// The key's value.
     pub fn get(&self, key: &str) -> Option<String> {
         let got = run_alone(self.engine.platform(), client::get(self.engine, key.as_bytes()));

@@ -64,7 +64,7 @@ impl World {
         let segment_marks = 2 << rng.u32(..4);
         let segment_bytes = rng.u64(256..3_000);
         let max_record = rng.usize(200..6_000);
-        let least = max_record as u64 + 2 * segment_bytes + 256 + block;
+        let least = max_record as u64 + 3 * segment_bytes + 256 + block;
         let log_bytes = (least + (rng.u64(..60_000) >> rng.u32(..4))).next_multiple_of(block);
         let layout = Layout {
             block: block as usize,

@@ -1,0 +1,119 @@
+//! The request limits, and clients that are slow, idle or endless.
+
+use ragfs_verify::harness::{Client, Server, Shell, Site, value};
+
+use crate::{SMALL, eventually};
+
+for_both_shells!(
+    concurrent_requests_are_limited_over_all_threads,
+    uploads_reserve_their_size,
+    a_stalled_upload_times_out,
+    connections_are_limited,
+    endless_headers_are_cut_off,
+    slow_readers_hold_bounded_memory_and_are_dropped,
+);
+
+fn site(shell: Shell, limits: &str) -> Site {
+    Site::new(shell, &format!("{SMALL}server.threads = 3\n[server.request_limits]\n{limits}"))
+}
+
+/// An upload that has sent its headers and no more.
+fn stalled(server: &Server, header: &str) -> Client {
+    let mut client = server.client();
+    client.send(format!("PUT /stalled HTTP/1.1\r\n{header}\r\n\r\n").as_bytes()).unwrap();
+    client
+}
+
+fn refusal(server: &Server, method: &str, len: usize) -> (u16, String) {
+    let response = server.client().request(method, "/k", &vec![0; len]);
+    (response.status, response.text())
+}
+
+fn concurrent_requests_are_limited_over_all_threads(shell: Shell) {
+    let site = site(shell, "max_concurrent_requests = 4");
+    let server = site.start();
+    server.client().put("k", "value");
+    let mut held: Vec<_> = (0..4).map(|_| stalled(&server, "content-length: 1")).collect();
+    eventually("all four are in", || server.metric("ragfs_requests_in_progress") == 4);
+    for method in ["GET", "PUT", "DELETE"] {
+        let (status, text) = refusal(&server, method, 0);
+        assert!(status == 429 && text.contains("max_concurrent_requests"), "{text}");
+    }
+    held.pop();
+    eventually("a cancelled request is released", || {
+        refusal(&server, "GET", 0) == (200, "value".into())
+    });
+}
+
+fn uploads_reserve_their_size(shell: Shell) {
+    let site = site(shell, "max_body_bytes = 1000\nmax_inflight_body_bytes = 1900");
+    let server = site.start();
+    let _declared = stalled(&server, "content-length: 600");
+    let mut chunked = stalled(&server, "transfer-encoding: chunked");
+    eventually("both are in", || server.metric("ragfs_upload_bytes") == 1600);
+    let (status, text) = refusal(&server, "PUT", 301);
+    assert!(status == 429 && text.contains("max_inflight_body_bytes"), "{text}");
+    server.client().put("k", [0; 300]);
+
+    chunked.send(format!("3e9\r\n{}\r\n0\r\n\r\n", "x".repeat(1001)).as_bytes()).unwrap();
+    assert_eq!(chunked.receive().unwrap().status, 413);
+    server.client().put("k", [0; 1000]);
+    assert_eq!(server.client().get("stalled"), None);
+}
+
+fn a_stalled_upload_times_out(shell: Shell) {
+    let site = site(shell, "body_timeout_ms = 100");
+    let server = site.start();
+    let response = stalled(&server, "content-length: 5").receive().unwrap();
+    assert!(response.status == 408 && response.text().contains("body_timeout_ms"));
+    assert_eq!((server.metric("ragfs_upload_bytes"), server.client().get("stalled")), (0, None));
+}
+
+fn connections_are_limited(shell: Shell) {
+    let site = site(shell, "max_connections = 300");
+    let server = site.start();
+    let before = server.process.peak_memory();
+    let mut idle: Vec<_> = (0..300).map(|_| server.client()).collect();
+    let response = server.client().receive().unwrap();
+    assert!(response.status == 429 && response.text().ends_with("max_connections are in use"));
+    assert!(idle.iter_mut().all(|client| client.get("k").is_none()));
+    assert!(server.process.peak_memory() - before < 300 * (64 << 10));
+    idle.pop();
+    eventually("there is room", || server.metric("ragfs_connections") == 299);
+    assert_eq!(server.client().get("k"), None);
+}
+
+fn endless_headers_are_cut_off(shell: Shell) {
+    let site = site(shell, "");
+    let server = site.start();
+    let before = server.process.peak_memory();
+    let mut client = server.client();
+    client.send(b"GET /k HTTP/1.1\r\nendless: ").unwrap();
+    _ = client.send(&vec![b'x'; 32 << 20]);
+    assert_eq!(client.receive().unwrap().status, 431);
+    assert!(server.process.peak_memory() - before < 8 << 20);
+}
+
+fn slow_readers_hold_bounded_memory_and_are_dropped(shell: Shell) {
+    let site = Site::new(
+        shell,
+        "server.request_limits.body_timeout_ms = 3000\nstorage.memory_capacity = '16 MiB'",
+    );
+    let server = site.start();
+    let large = value("large", 16 << 20);
+    let mut client = server.client();
+    client.put("large", &large);
+    client.put("small", "value");
+
+    let mut slow: Vec<_> = (0..100).map(|_| server.client()).collect();
+    slow.iter_mut().for_each(|slow| slow.send(&Client::encode("GET", "/large", &[])).unwrap());
+    assert_eq!(client.get("small").unwrap(), b"value");
+    // Each is answered or told to come back, and none is told that the key is missing.
+    let statuses: Vec<_> =
+        slow.iter_mut().map(|slow| slow.receive_head().unwrap().status).collect();
+    assert!(statuses.contains(&200) && statuses.iter().all(|status| [200, 429].contains(status)));
+
+    eventually("the stalled readers are dropped", || server.metric("ragfs_download_bytes") == 0);
+    assert!(client.get("large") == Some(large));
+    assert!(server.process.peak_memory() < 200 << 20, "{}", server.process.peak_memory());
+}

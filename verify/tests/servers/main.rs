@@ -1,0 +1,40 @@
+//! Both real binaries, over real sockets. Where io_uring is denied, leave out
+//! the tests that need it: `cargo test -- --skip glommio --skip io_uring`.
+
+#![cfg(target_os = "linux")]
+
+/// Makes each of these functions of a `Shell` into a test for each shell.
+macro_rules! for_both_shells {
+    ($($test:ident),+ $(,)?) => {
+        mod tokio {
+            $(#[test] fn $test() { super::$test(super::Shell::Tokio) })+
+        }
+        mod glommio {
+            $(#[test] fn $test() { super::$test(super::Shell::Glommio) })+
+        }
+    };
+}
+
+mod control;
+mod crashes;
+mod data;
+mod environment;
+mod lifecycle;
+mod limits;
+
+use std::time::{Duration, Instant};
+
+/// A store that is quick to create, and wraps after 32 MiB.
+const SMALL: &str = "storage.disk_capacity = '32 MiB'
+storage.memory_capacity = '32 MiB'
+storage.cache2.region_size = '2 MiB'
+";
+
+/// Waits for something that another process does in its own time.
+fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !has_happened() {
+        assert!(began.elapsed() < Duration::from_secs(20), "timed out waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
