@@ -1,0 +1,17 @@
+//! The ragfs cached filesystem: reads, listings, tree, glob and grep over a
+//! slow backend, with the same answers as the backend itself.
+
+pub mod backend;
+mod error;
+mod file;
+mod filesystem;
+mod metadata;
+mod path;
+
+pub use async_trait::async_trait;
+pub use bytes::Bytes;
+pub use error::{Error, ErrorKind, Result};
+pub use file::{Body, ByteRange, ByteStream, CacheStatus, OpenFile, WriteMode};
+pub use filesystem::{Backend, FileSystem};
+pub use metadata::{DirEntry, Listing, Metadata, Validator};
+pub use path::FsPath;
