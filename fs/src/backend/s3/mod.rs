@@ -1,0 +1,5 @@
+//! A bucket as a tree of files.
+
+mod config;
+
+pub use self::config::{DirectoryMarkerMode, S3Config};
