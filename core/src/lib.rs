@@ -33,7 +33,7 @@ mod sizing;
 
 pub use aligned::AlignedBuf;
 pub use engine::{
-    Boot, Clear, ColdReason, Engine, Fetch, Fetched, Lookup, Mutation, Opening, Replay, Start,
+    Boot, Clear, ColdReason, Engine, Fetch, Fetched, Key, Lookup, Mutation, Opening, Replay, Start,
     Usage,
 };
 pub use error::{Error, OpenError};

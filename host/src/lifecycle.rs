@@ -8,7 +8,7 @@ use std::{io, panic};
 
 use futures_lite::future::block_on;
 use parking_lot::Mutex;
-use ragfs_core::{Boot, Engine, Next, Opening, Plan, Start};
+use ragfs_core::{Boot, Engine, Next, Opening, Start};
 
 use crate::files::{FileDisk, Files};
 use crate::platform::Os;
@@ -25,7 +25,7 @@ pub(crate) struct Running {
 impl Running {
     pub fn open(options: &Options) -> Result<Self, OpenError> {
         let began = Instant::now();
-        let plan = Plan::new(&options.capacities())?;
+        let plan = options.plan()?;
         let dir = options.data_dir.as_deref().unwrap_or(Path::new(""));
         let files =
             plan.layout.map(|layout| Files::open(dir, &layout).map(Arc::new)).transpose()?;
@@ -40,6 +40,7 @@ impl Running {
         let files = files.as_deref();
         let mut opening = block_on(Opening::begin(&plan, os, &mut FileDisk(files), boot))
             .map_err(|error| OpenError::from_core(error, dir))?;
+        let was_cut = files.is_some_and(|files| opening.discard_beyond(files.found_len));
         let damaged_segments = replay(&mut opening, files).map_err(no_thread)?;
         let start = opening.start();
         let engine = Arc::new(opening.finish());
@@ -47,8 +48,7 @@ impl Running {
             start,
             entries: engine.usage().entries,
             damaged_segments,
-            was_truncated: files.is_some_and(|files| files.was_short)
-                && !matches!(start, Start::Cold(_)),
+            was_truncated: was_cut && !matches!(start, Start::Cold(_)),
             took: began.elapsed(),
         };
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ragfs_core::Capacities;
+use ragfs_core::{Capacities, Plan, SizeError};
 
 use crate::system;
 
@@ -50,14 +50,20 @@ impl Options {
         }
     }
 
-    pub(crate) fn capacities(&self) -> Capacities {
-        let default_memory = || (1024 * MIB).min(system::memory_limit() / 2);
-        Capacities {
+    pub(crate) fn plan(&self) -> Result<Plan, SizeError> {
+        let most = system::memory_limit();
+        let given = self.memory_capacity.unwrap_or((1024 * MIB).min(most / 2));
+        let plan = Plan::new(&Capacities {
             disk_capacity: self.data_dir.is_some().then_some(self.disk_capacity),
-            memory_capacity: self.memory_capacity.unwrap_or_else(default_memory),
+            memory_capacity: given,
             l1_capacity: self.l1_capacity,
             region_size: self.region_size,
             append_shards: self.append_shards,
+        })?;
+        // Pages are only taken as they fill, so otherwise this would fail much later.
+        if plan.table_bytes() > most {
+            return Err(SizeError::TooLarge { setting: "memory_capacity", given, most });
         }
+        Ok(plan)
     }
 }

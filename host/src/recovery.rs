@@ -15,7 +15,7 @@ pub struct Recovery {
     pub entries: u64,
     /// Segments whose summaries were unreadable. All that was older in their logs was dropped.
     pub damaged_segments: u64,
-    /// Whether the data file had lost its end.
+    /// Whether the data file had lost its end, and with it the logs that reached there.
     pub was_truncated: bool,
     /// How long the open took.
     pub took: Duration,

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bytes::{Buf, Bytes};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use ragfs_core::{AlignedBuf, Error, Fetch, Fetched, Lookup, Millis, Mutation, Usage};
+use ragfs_core::{AlignedBuf, Error, Fetch, Fetched, Key, Lookup, Millis, Mutation, Usage};
 
 use crate::device::{Device, Threads};
 use crate::lifecycle::Running;
@@ -25,6 +25,7 @@ const BATCH_DEPTH: usize = 64;
 pub struct Store<D = Threads> {
     running: Arc<Running>,
     device: D,
+    is_private: bool,
 }
 
 /// The answer to [`Store::get_up_to`].
@@ -40,14 +41,23 @@ impl Store {
     /// Opens the store and recovers what it held. This blocks, for up to 2 s
     /// more if another store has the directory.
     pub fn open(options: &Options) -> Result<Self, OpenError> {
-        Ok(Self { running: Arc::new(Running::open(options)?), device: Threads })
+        Ok(Self { running: Arc::new(Running::open(options)?), device: Threads, is_private: false })
     }
 }
 
 impl<D: Device> Store<D> {
     /// A handle to the same store that reads the disk through `device`.
     pub fn with_device<E: Device>(&self, device: E) -> Store<E> {
-        Store { running: self.running.clone(), device }
+        Store { running: self.running.clone(), device, is_private: self.is_private }
+    }
+
+    /// A handle to a second space of keys, which no other handle can read or change, but by
+    /// [`clear`](Self::clear). A server keeps its own objects there, apart from its clients'.
+    pub fn private(&self) -> Self
+    where
+        D: Clone,
+    {
+        Self { is_private: true, ..self.clone() }
     }
 
     /// A handle to the same store for code that isn't async.
@@ -66,7 +76,11 @@ impl<D: Device> Store<D> {
     /// Like [`get`](Self::get), for a caller with a memory budget: it allocates at most about `max_len` bytes.
     pub async fn get_up_to(&self, key: impl AsRef<[u8]>, max_len: usize) -> Result<Limited, Error> {
         loop {
-            match self.running.engine.get(key.as_ref(), max_len, Bytes::copy_from_slice)? {
+            match self.running.engine.get(
+                self.key(key.as_ref()),
+                max_len,
+                Bytes::copy_from_slice,
+            )? {
                 Lookup::Hit(value) => return Ok(Limited::Got(Some(value))),
                 Lookup::Miss => return Ok(Limited::Got(None)),
                 Lookup::Over(len) => return Ok(Limited::Needs(len)),
@@ -92,9 +106,17 @@ impl<D: Device> Store<D> {
         value: impl AsRef<[u8]>,
         ttl: Option<Duration>,
     ) -> Result<(), Error> {
-        let ttl = ttl
-            .map(|ttl| Millis::try_from(ttl.as_nanos().div_ceil(1_000_000)).unwrap_or(Millis::MAX));
-        self.apply(self.running.engine.put(key.as_ref(), value.as_ref(), ttl)?).await
+        self.apply(self.prepare_put(key.as_ref(), value.as_ref(), ttl)?).await
+    }
+
+    /// Like [`put`](Self::put), for a value that is to outlast others: it starts as if it were hot.
+    pub async fn put_favoured(
+        &self,
+        key: impl AsRef<[u8]>,
+        value: impl AsRef<[u8]>,
+        ttl: Option<Duration>,
+    ) -> Result<(), Error> {
+        self.apply(self.prepare_put(key.as_ref(), value.as_ref(), ttl)?.favoured()).await
     }
 
     /// Refuses a key and value of these lengths as [`put`](Self::put) would, before you have the value.
@@ -104,7 +126,7 @@ impl<D: Device> Store<D> {
 
     /// Removes the key, if it is there.
     pub async fn delete(&self, key: impl AsRef<[u8]>) -> Result<(), Error> {
-        self.apply(self.running.engine.delete(key.as_ref())?).await
+        self.apply(self.running.engine.delete(self.key(key.as_ref()))?).await
     }
 
     /// Removes every key. Once begun, it goes on even if it is cancelled.
@@ -158,6 +180,21 @@ impl<D: Device> Store<D> {
             Fetched::Miss => Some(None),
             Fetched::Moved => None,
         }
+    }
+
+    fn key<'a>(&self, bytes: &'a [u8]) -> Key<'a> {
+        Key { bytes, is_private: self.is_private }
+    }
+
+    fn prepare_put<'a>(
+        &'a self,
+        key: &'a [u8],
+        value: &'a [u8],
+        ttl: Option<Duration>,
+    ) -> Result<Mutation<'a, Os>, Error> {
+        let millis =
+            |ttl: Duration| ttl.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(Millis::MAX);
+        self.running.engine.put(self.key(key), value, ttl.map(millis))
     }
 
     async fn apply(&self, mut mutation: Mutation<'_, Os>) -> Result<(), Error> {

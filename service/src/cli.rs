@@ -8,7 +8,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::config::Config;
 use crate::error::Fatal;
-use crate::{Shell, logging, server, version};
+use crate::{Shell, allocator, logging, server, version};
 
 /// A persistent RAM and NVMe cache that is never stale.
 #[derive(Parser)]
@@ -40,6 +40,7 @@ pub fn main<S: Shell>() -> ExitCode {
 
 fn start<S: Shell>(config_file: Option<&Path>) -> Result<(), Fatal> {
     let config = Config::load(config_file, std::env::vars_os())?;
+    allocator::return_large_buffers();
     S::check().map_err(Fatal::Shell)?;
     logging::init(&config.telemetry);
     server::run::<S>(&config)

@@ -4,6 +4,7 @@
 //! connections and hands each to a worker thread, where the shell's runtime
 //! serves it against the one shared store.
 
+mod allocator;
 mod budget;
 mod cli;
 pub mod config;

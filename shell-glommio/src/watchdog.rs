@@ -12,8 +12,8 @@ use std::{io, thread};
 
 use futures_lite::FutureExt;
 
-/// The longest that a stall can last.
-const PERIOD: Duration = Duration::from_millis(10);
+/// The longest that a stall can last. They are rare, and any socket's event ends one too.
+const PERIOD: Duration = Duration::from_millis(50);
 
 /// A thread that wakes one executor again and again, until this is dropped.
 pub struct Watchdog(Sender<Waker>);

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::Engine;
+use super::{Engine, Key};
 use crate::aligned::{align_down, align_up};
 use crate::format::{Record, Role};
 use crate::log::Log;
@@ -50,16 +50,19 @@ impl<P: Platform> Engine<P> {
     #[inline]
     pub fn get<'a, T>(
         &'a self,
-        key: &'a [u8],
+        key: impl Into<Key<'a>>,
         max_len: usize,
         copy: impl FnOnce(&[u8]) -> T,
     ) -> Result<Lookup<'a, P, T>, Error> {
         self.ensure_open()?;
-        let hash = self.secret.hash(key);
+        let key = key.into();
+        let (hash, key) = (key.hash(&self.secret), key.bytes);
         let stripe = &mut *self.stripe(hash).lock();
         if let Some(found) = stripe.ram.find(hash, key) {
             if self.has_expired(hash, found.expires()) {
-                stripe.remove(hash);
+                self.retire(stripe, hash);
+                stripe.counts.misses += 1;
+                return Ok(Lookup::Miss);
             } else if found.value_len() > max_len {
                 return Ok(Lookup::Over(found.value_len()));
             } else {
@@ -107,18 +110,18 @@ impl<P: Platform> Fetch<'_, P> {
             None if !is_current => return Fetched::Moved,
             None if buf.is_some() => {
                 stripe.counts.corruptions += 1;
-                stripe.remove(hash);
+                engine.retire(stripe, hash);
             }
             Some(record) if record.key == key && engine.has_expired(hash, record.expires) => {
                 if !is_current {
                     return Fetched::Moved;
                 }
-                stripe.remove(hash);
+                engine.retire(stripe, hash);
             }
             Some(record) if record.key == key => {
                 if is_current {
                     stripe.index.note_hit(hash);
-                    stripe.keep_in_ram(hash, key, record.value, record.expires);
+                    stripe.keep_in_ram(hash, &record, 0);
                 }
                 stripe.counts.disk_hits += 1;
                 let start = skip + record.value_offset();

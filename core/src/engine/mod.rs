@@ -1,6 +1,7 @@
 //! The engine: stripes in memory, logs on disk, and the requests that use both.
 
 mod get;
+mod key;
 mod mutate;
 mod open;
 mod replay;
@@ -12,6 +13,7 @@ use core::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use lock_api::Mutex;
 
 pub use self::get::{Fetch, Fetched, Lookup};
+pub use self::key::Key;
 pub use self::mutate::{Clear, Mutation};
 pub use self::open::{Boot, ColdReason, Opening, Start};
 pub use self::replay::Replay;

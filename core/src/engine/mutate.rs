@@ -3,10 +3,10 @@
 use core::sync::atomic::Ordering;
 use core::task::Poll;
 
-use super::Engine;
+use super::{Engine, Key};
 use crate::format::{Kind, NEVER, Record, Role};
 use crate::log::{Append, Appended, Log};
-use crate::memory::{Entry, reduce};
+use crate::memory::{Entry, MAX_HITS, Stripe, reduce};
 use crate::{Error, MAX_KEY_LEN, Millis, Platform};
 
 /// A put or delete. It has no effect until [`poll`](Self::poll) is ready, and
@@ -17,6 +17,8 @@ pub struct Mutation<'a, P: Platform> {
     hash: u64,
     /// `None` is a delete.
     put: Option<Append<'a>>,
+    /// The hits that the value starts with.
+    hits: u8,
 }
 
 /// A clear that has been asked for. It goes on if this is dropped.
@@ -30,21 +32,44 @@ impl<P: Platform> Engine<P> {
     /// Prepares to set `key` to `value`, for `ttl` or for as long as there is room.
     pub fn put<'a>(
         &'a self,
-        key: &'a [u8],
+        key: impl Into<Key<'a>>,
         value: &'a [u8],
         ttl: Option<Millis>,
     ) -> Result<Mutation<'a, P>, Error> {
-        self.check_put(key.len(), value.len())?;
-        let hash = self.secret.hash(key);
-        let mut record = Record::new::<P>(Role::Value, key, value);
+        let key = key.into();
+        self.check_put(key.bytes.len(), value.len())?;
+        let (hash, key) = (key.hash(&self.secret), key.bytes);
+        let new = if self.logs.is_empty() { Record::unchecked } else { Record::new::<P> };
+        let mut record = new(Role::Value, key, value);
         record.expires = ttl.map_or(NEVER, |ttl| self.now().saturating_add(ttl));
-        Ok(Mutation { engine: self, hash, put: Some(Append::new(Kind::Put, hash, record)) })
+        Ok(Mutation {
+            engine: self,
+            hash,
+            put: Some(Append::new(Kind::Put, hash, record)),
+            hits: 0,
+        })
     }
 
     /// Prepares to remove `key`, whether or not it has a value.
-    pub fn delete(&self, key: &[u8]) -> Result<Mutation<'_, P>, Error> {
-        check_key(key.len())?;
-        Ok(Mutation { engine: self, hash: self.secret.hash(key), put: None })
+    pub fn delete<'k>(&self, key: impl Into<Key<'k>>) -> Result<Mutation<'_, P>, Error> {
+        let key = key.into();
+        check_key(key.bytes.len())?;
+        Ok(Mutation { engine: self, hash: key.hash(&self.secret), put: None, hits: 0 })
+    }
+
+    /// Frees the entry of a value that has expired or is damaged, with its stripe held.
+    ///
+    /// That needs a mark, or replay would fill the index with the dead and evict
+    /// the living. If the log has no room for one now, the entry stays.
+    #[cold]
+    pub(super) fn retire(&self, stripe: &mut Stripe, hash: u64) {
+        stripe.ram.remove(hash);
+        if let Some(log) = self.log(hash) {
+            let mut state = log.state.lock();
+            if !state.closing && log.append_delete(&self.platform, &mut state, hash).is_ok() {
+                stripe.index.remove(hash);
+            }
+        }
     }
 
     /// Refuses a key and value of these lengths as [`put`](Self::put) would.
@@ -78,6 +103,12 @@ fn check_key(len: usize) -> Result<(), Error> {
 }
 
 impl<P: Platform> Mutation<'_, P> {
+    /// Has a put's value start as if it were hot, so that it outlasts others that are read as little.
+    pub fn favoured(mut self) -> Self {
+        self.hits = MAX_HITS;
+        self
+    }
+
     /// The log whose [`Platform::wake_writers`] ends a wait.
     pub fn log(&self) -> usize {
         reduce(self.hash, self.engine.logs.len())
@@ -130,9 +161,9 @@ impl<P: Platform> Mutation<'_, P> {
         };
         drop(state);
         let record = put.record();
-        stripe.index.set(hash, Entry::new(log.offset(position), record.stored_len(), 0));
+        stripe.index.set(hash, Entry::new(log.offset(position), record.stored_len(), self.hits));
         if record.stored_len() <= log.piece_bytes() as u64 {
-            stripe.keep_in_ram(hash, record.key, record.value, record.expires);
+            stripe.keep_in_ram(hash, record, self.hits);
         } else {
             // A large value earns its place in RAM by being read.
             stripe.ram.remove(hash);
@@ -144,7 +175,7 @@ impl<P: Platform> Mutation<'_, P> {
         self.engine.ensure_open()?;
         let mut stripe = self.engine.stripe(self.hash).lock();
         match self.put.as_ref().map(Append::record) {
-            Some(record) => stripe.keep_in_ram(self.hash, record.key, record.value, record.expires),
+            Some(record) => stripe.keep_in_ram(self.hash, record, self.hits),
             None => stripe.ram.remove(self.hash),
         }
         Ok(())

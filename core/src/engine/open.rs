@@ -40,11 +40,13 @@ pub enum Start {
 pub enum ColdReason {
     #[error("there is no earlier data")]
     NoData,
+    #[error("the data file is missing or empty")]
+    LostData,
     #[error("the data file's header is damaged")]
     DamagedHeader,
     #[error("the journal is missing, damaged or out of date")]
     DamagedJournal,
-    #[error("disk_capacity or append_shards has changed")]
+    #[error("disk_capacity, append_shards or region_size has changed")]
     LayoutChanged,
     #[error("the machine went down while the store was open")]
     PowerLoss,
@@ -75,7 +77,9 @@ impl<P: Platform> Opening<P> {
         Self::check_version(&block)?;
         let trusted = match Superblock::decode::<P>(&block) {
             Ok(stored) if is_read => trust(stored, layout, &platform, boot),
-            Err(Unusable::Blank) if is_read => Err(ColdReason::NoData),
+            // A journal starts with its run, which is never 0 once it has been used.
+            Err(Unusable::Blank) if is_read && platform.load(0) == 0 => Err(ColdReason::NoData),
+            Err(Unusable::Blank) if is_read => Err(ColdReason::LostData),
             _ => Err(ColdReason::DamagedHeader),
         };
 
@@ -115,6 +119,20 @@ impl<P: Platform> Opening<P> {
     /// How this run starts.
     pub fn start(&self) -> Start {
         self.start
+    }
+
+    /// Empties each log that a data file of only `len` bytes had lost the end of,
+    /// so that their entries aren't counted as recovered. Returns whether there was one.
+    pub fn discard_beyond(&mut self, len: u64) -> bool {
+        let logs = self.engine.logs.iter();
+        let cut = logs.filter(|log| log.layout.log_offset(log.number + 1) > len);
+        let discard = |log: &Log<P>| {
+            let mut state = log.state.lock();
+            let (head, next_mark) = (state.head, state.next_mark);
+            state.checkpoint.drop_before(head, next_mark);
+            log.publish(&self.engine.platform, &state);
+        };
+        cut.map(discard).count() > 0
     }
 
     /// One replay for each log. They share nothing, so they can run side by side.

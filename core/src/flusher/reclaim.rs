@@ -199,10 +199,7 @@ impl<P: Platform> Flusher<'_, P> {
         };
         self.sweep(head);
         let mut state = self.log.state.lock();
-        state.checkpoint.open_start = head;
-        state.checkpoint.first_mark = next_mark;
-        state.checkpoint.first_segment = state.checkpoint.open_segment;
-        state.checkpoint.tail = head;
+        state.checkpoint.drop_before(head, next_mark);
         (state.copying, state.wanted, state.clears_done) = (false, 0, clears);
         self.log.publish(self.platform(), &state);
     }

@@ -40,6 +40,12 @@ impl Checkpoint {
         self.open_segment - self.first_segment
     }
 
+    /// Forgets every segment, and all else before this position and its mark.
+    pub fn drop_before(&mut self, position: u64, mark: u64) {
+        (self.tail, self.open_start) = (position, position);
+        (self.first_segment, self.first_mark) = (self.open_segment, mark);
+    }
+
     fn to_words(self) -> [u64; CHECKPOINT_FIELDS] {
         let Self { run, time, tail, written, .. } = self;
         let Self { first_segment, open_segment, open_start, first_mark, .. } = self;

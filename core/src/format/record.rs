@@ -35,8 +35,12 @@ impl<'a> Record<'a> {
     pub const HEADER_LEN: usize = 32;
 
     pub fn new<P: Platform>(role: Role, key: &'a [u8], value: &'a [u8]) -> Self {
-        let crc = P::crc32c(&[key, value]);
-        Self { role, key, value, expires: NEVER, sequence: 0, crc }
+        Self { crc: P::crc32c(&[key, value]), ..Self::unchecked(role, key, value) }
+    }
+
+    /// A record with no checksum, which will only ever be in RAM.
+    pub fn unchecked(role: Role, key: &'a [u8], value: &'a [u8]) -> Self {
+        Self { role, key, value, expires: NEVER, sequence: 0, crc: 0 }
     }
 
     /// The room in the log for a key and value of `body_len` bytes together.

@@ -1,5 +1,6 @@
 //! The index: where in its log each key's record is, in 8 bytes a key.
 
+use super::MAX_HITS;
 use super::table::{BUCKET_BYTES, Table};
 use crate::Plan;
 use crate::format::RECORD_ALIGN;
@@ -8,7 +9,6 @@ use crate::format::RECORD_ALIGN;
 pub(crate) const SECTOR: usize = 512;
 
 const HITS_BITS: u32 = 2;
-const MAX_HITS: u64 = (1 << HITS_BITS) - 1;
 const SIZE_BITS: u32 = 9;
 /// A size is a small float: exact up to 32 sectors, then at most 1/16 over.
 const MANTISSA_BITS: u32 = 4;
@@ -19,11 +19,11 @@ pub(crate) struct Entry(u64);
 
 impl Entry {
     #[inline]
-    pub fn new(offset: u64, len: u64, hits: u64) -> Self {
+    pub fn new(offset: u64, len: u64, hits: u8) -> Self {
         let sectors = (offset % SECTOR as u64 + len).div_ceil(SECTOR as u64);
         let exponent = (sectors | 1).ilog2().saturating_sub(MANTISSA_BITS);
         let size = (u64::from(exponent) << MANTISSA_BITS) + sectors.div_ceil(1 << exponent);
-        Self(((offset / RECORD_ALIGN as u64) << SIZE_BITS | size) << HITS_BITS | hits)
+        Self(((offset / RECORD_ALIGN as u64) << SIZE_BITS | size) << HITS_BITS | u64::from(hits))
     }
 
     #[inline]
@@ -39,8 +39,8 @@ impl Entry {
         ((size - (exponent << MANTISSA_BITS)) << exponent) * SECTOR as u64
     }
 
-    pub fn hits(self) -> u64 {
-        self.0 & MAX_HITS
+    pub fn hits(self) -> u8 {
+        self.0 as u8 & MAX_HITS
     }
 }
 

@@ -9,6 +9,10 @@ pub(crate) use ram::Ram;
 pub(crate) use table::{BUCKET_BYTES, BUCKET_SLOTS};
 
 use crate::Plan;
+use crate::format::Record;
+
+/// Both tiers count an entry's hits up to this.
+pub(crate) const MAX_HITS: u8 = 3;
 
 /// Maps a hash evenly onto `0..count`, by its high bits.
 #[inline]
@@ -49,9 +53,9 @@ impl Stripe {
     }
 
     /// Keeps a value in RAM, or at least forgets the older one.
-    pub fn keep_in_ram(&mut self, hash: u64, key: &[u8], value: &[u8], expires: u64) {
+    pub fn keep_in_ram(&mut self, hash: u64, record: &Record, hits: u8) {
         // The disk tier must not take a key for cold because RAM answered for it.
         let index = &mut self.index;
-        self.ram.insert(hash, key, value, expires, &mut |hot| index.note_hit(hot));
+        self.ram.insert(hash, record, hits, &mut |hot| index.note_hit(hot));
     }
 }

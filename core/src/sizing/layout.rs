@@ -49,9 +49,12 @@ impl Layout {
         let share = (capacity - SPARE_BYTES) / logs as u64;
         // Small segments make eviction smooth; large ones make recovery quick.
         let segment_bytes = (share / 128).clamp(32 * KIB, 32 * MIB);
+        // In a log hardly larger than a record, the reserves must fit what is left.
+        let spare = share.saturating_sub(max_record as u64 + 32 * KIB);
+        let segment_bytes = segment_bytes.min(spare / 4).max(4 * KIB);
         let segment_marks = (segment_bytes as usize / 256).clamp(256, 16384).next_power_of_two();
-        // Enough for a log of nothing but 64-byte records.
-        let directory_len = share / segment_bytes + share / (64 * segment_marks as u64) + 8;
+        // Enough for a log of nothing but deletes.
+        let directory_len = share / segment_bytes.min(Summary::len_for(segment_marks)) + 8;
         let mut layout = Self {
             block: BLOCK,
             logs,

@@ -92,6 +92,11 @@ impl Plan {
         })
     }
 
+    /// What the RAM tier and the index come to, once they are full.
+    pub fn table_bytes(&self) -> u64 {
+        self.stripes as u64 * (self.ram_bytes + self.index_buckets * BUCKET_BYTES) as u64
+    }
+
     /// A log's write buffer: one chunk fills while another is written.
     pub(crate) fn log_buffer_len(chunk: usize) -> usize {
         2 * chunk

@@ -25,7 +25,9 @@ fn ram(capacities: Capacities) -> u64 {
 
 #[test]
 fn one_region_more_than_the_shards_suffices() {
-    for (region_size, append_shards) in [(MIB, 1), (MIB, 4), (MIB, 8), (32 * MIB, 4), (GIB, 16)] {
+    for (region_size, append_shards) in
+        [(MIB, 1), (MIB, 4), (MIB, 16), (2 * MIB, 32), (32 * MIB, 4), (GIB, 16)]
+    {
         let none = Capacities { disk_capacity: Some(0), region_size, append_shards, ..DEFAULTS };
         assert_eq!(least(none, "disk_capacity"), (append_shards as u64 + 1) * region_size);
     }

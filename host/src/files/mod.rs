@@ -30,8 +30,8 @@ const OWNER_ONLY: u32 = 0o600;
 pub(crate) struct Files {
     pub data: Arc<DataFile>,
     pub journal: JournalFile,
-    /// Whether the data file was shorter than the layout.
-    pub was_short: bool,
+    /// The data file's length when it was opened.
+    pub found_len: u64,
 }
 
 impl Files {
@@ -53,7 +53,7 @@ impl Files {
         // Locked too, in case someone has removed the data file of a running store.
         let journal = open_locked(dir, &journal_path)?;
 
-        let was_short = data.metadata().is_ok_and(|metadata| metadata.len() < layout.data_bytes());
+        let found_len = data.metadata().map_err(OpenError::io("examine", &data_path))?.len();
         let sized = [(&data, layout.data_bytes()), (&journal, 8 * layout.journal_words() as u64)];
         let needed = sized.iter().map(|(_, len)| len).sum();
         let available = room_for(dir, [&data, &journal]).map_err(OpenError::io("examine", dir))?;
@@ -70,7 +70,7 @@ impl Files {
         Ok(Self {
             data: Arc::new(DataFile::new(data, data_path, layout.block)),
             journal,
-            was_short,
+            found_len,
         })
     }
 

@@ -149,6 +149,60 @@ fn a_full_index_evicts_the_oldest() {
 }
 
 #[test]
+fn expired_entries_that_were_freed_take_no_room_after_a_restart() {
+    let (_dir, mut options) = small();
+    (options.memory_capacity, options.append_shards) = (Some(MIB), 1);
+    let store = open(&options);
+    let live = store.usage().max_entries / 4;
+    (0..live).for_each(|n| store.put(n.to_le_bytes(), "", None).unwrap());
+    for n in live..7 * live {
+        store.put(n.to_le_bytes(), "", Some(Duration::ZERO)).unwrap();
+        assert_eq!(store.get(n.to_le_bytes()), Ok(None));
+    }
+    store.close().unwrap();
+    let again = open(&options);
+    assert_eq!(again.recovery().entries, store.usage().entries);
+    assert!((0..live).all(|n| again.get(n.to_le_bytes()).unwrap().is_some()));
+}
+
+#[test]
+fn deletes_evict_nothing_while_the_disk_has_room() {
+    let (_dir, options) = small();
+    let store = open(&options);
+    (0..100_u32).for_each(|n| store.put(n.to_le_bytes(), "", None).unwrap());
+    (100..900_000_u32).for_each(|n| store.delete(n.to_le_bytes()).unwrap());
+    assert_eq!(store.usage().entries, 100);
+}
+
+#[test]
+fn the_private_space_is_out_of_reach_of_the_public_one() {
+    let (_dir, mut options) = small();
+    options.l1_capacity = None;
+    for is_restarted in [false, true] {
+        let store = Store::open(&options).unwrap();
+        let (public, private) = (store.blocking(), store.private().blocking());
+        if !is_restarted {
+            private.put("key", "private", None).unwrap();
+            assert_eq!(public.get("key"), Ok(None));
+            public.delete("key").unwrap();
+            public.put("key", "public", None).unwrap();
+        }
+        assert_eq!(private.get("key").unwrap().unwrap(), "private");
+        assert_eq!(public.get("key").unwrap().unwrap(), "public");
+    }
+}
+
+#[tokio::test]
+async fn favoured_values_outlast_others() {
+    let (_dir, options) = small();
+    let store = Store::open(&options).unwrap();
+    store.put_favoured("favoured", "x", None).await.unwrap();
+    store.put("plain", "x", None).await.unwrap();
+    (0..10_000_u32).for_each(|n| store.blocking().put(n.to_le_bytes(), [0; 4_000], None).unwrap());
+    assert_eq!(store.get_many(&["favoured", "plain"]).await, Ok(vec![Some("x".into()), None]));
+}
+
+#[test]
 fn a_store_in_memory_needs_no_files() {
     let mut options = Options::in_memory();
     options.memory_capacity = Some(8 * MIB);

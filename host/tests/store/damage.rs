@@ -50,8 +50,8 @@ fn each_kind_of_damage_is_survived_and_named() {
         (DATA_FILE, |_| (), "warm start after a clean stop: recovered 150"),
         (DATA_FILE, |path| edit(path, |bytes| bytes[13] ^= 1), "header is damaged"),
         (DATA_FILE, |path| edit(path, |bytes| bytes.truncate(bytes.len() / 2)), "truncated"),
-        (DATA_FILE, |path| edit(path, Vec::clear), "no earlier data"),
-        (DATA_FILE, |path| fs::remove_file(path).unwrap(), "no earlier data"),
+        (DATA_FILE, |path| edit(path, Vec::clear), "missing or empty"),
+        (DATA_FILE, |path| fs::remove_file(path).unwrap(), "missing or empty"),
         (DATA_FILE, |path| edit(path, |bytes| bytes[400_000..].fill(0xa5)), "damaged segments"),
         (
             JOURNAL_FILE,
@@ -69,7 +69,7 @@ fn each_kind_of_damage_is_survived_and_named() {
         let (recovery, hits) = check_history(&options);
         assert!(recovery.to_string().contains(expected), "{recovery}, not {expected}");
         assert!(!expected.contains("150") || hits == 150);
-        assert!(expected != "truncated" || hits > 0);
+        assert!(expected != "truncated" || (hits > 0 && hits as u64 == recovery.entries));
     }
 }
 

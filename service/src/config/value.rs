@@ -114,7 +114,7 @@ fn above_zero<T: TryFrom<u64>>(number: Option<u64>) -> Option<T> {
 }
 
 fn parse_size(text: &str) -> Option<u64> {
-    let ByteSize(bytes) = text.parse().ok()?;
+    let ByteSize(bytes) = text.replace(char::is_whitespace, " ").parse().ok()?;
     // `bytesize` saturates on overflow, and reads "1.5", whose unit was forgotten, as 1 byte.
     let overflowed = bytes == u64::MAX;
     let lacks_unit = text.contains('.') && !text.contains(char::is_alphabetic);

@@ -66,6 +66,9 @@ impl Listener {
 fn listen(addr: SocketAddr) -> io::Result<TcpListener> {
     let socket = Socket::new(Domain::for_address(addr), Type::STREAM, None)?;
     socket.set_reuse_address(true)?;
+    // Otherwise the kernel queues megabytes, and a slow reader looks stalled until they are gone.
+    #[cfg(target_os = "linux")]
+    socket.set_tcp_notsent_lowat(128 << 10)?;
     socket.bind(&addr.into())?;
     socket.listen(BACKLOG)?;
     socket.set_nonblocking(true)?;

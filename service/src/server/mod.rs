@@ -55,14 +55,14 @@ pub(crate) fn run<S: Shell>(config: &Config) -> Result<(), Fatal> {
     let stop = StopSignal::register().map_err(Fatal::io("handle signals"))?;
     raise_file_limit();
 
-    // First, so that a second server is refused before it changes anything.
-    let store = open_store(config)?;
+    // First, so that a start that fails here has changed nothing.
     let bind = |port, key, addr| {
         let refused = |error| config.error(key, format!("cannot listen on {addr}: {error}"));
         Listener::bind(port, addr).map_err(refused)
     };
     let data = bind(Port::Data, "server.listen_data_addr", server.listen_data_addr)?;
     let ctrl = bind(Port::Control, "server.listen_ctrl_addr", server.listen_ctrl_addr)?;
+    let store = open_store(config)?;
     let identity = Identity::advance(&server.dir, &server.cluster_id)
         .map_err(Fatal::io(format!("write the node's identity in {}", server.dir.display())))?;
 
@@ -130,6 +130,7 @@ fn explain(config: &Config, error: SizeError) -> Fatal {
     let size = |bytes| format!("{bytes} bytes ({})", ByteSize(bytes));
     let (section, hint) = match setting {
         "disk_capacity" => ("storage", ", with this region_size and append_shards"),
+        "memory_capacity" if given > bound => ("storage", ", as the machine or cgroup has no more"),
         "memory_capacity" => {
             ("storage", ", with this disk_capacity, l1_capacity and append_shards")
         }

@@ -54,8 +54,13 @@ impl Watcher {
     pub fn tick(&self) {
         for (_, watch) in &*self.watches.borrow() {
             let quiet = TICK * watch.quiet_ticks.replace(watch.quiet_ticks.get().saturating_add(1));
-            let has_stalled = watch.is_blocked.get() && quiet >= self.stall_timeout;
-            if has_stalled || (!watch.is_handling.get() && quiet >= IDLE_TIMEOUT) {
+            let timeout = match () {
+                () if watch.is_blocked.get() => self.stall_timeout,
+                () if watch.is_handling.get() => Duration::MAX,
+                () if self.is_draining.get() => Duration::ZERO,
+                () => IDLE_TIMEOUT,
+            };
+            if quiet >= timeout {
                 watch.raise(&watch.has_timed_out);
             }
         }

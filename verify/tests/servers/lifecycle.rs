@@ -72,6 +72,7 @@ fn it_waits_a_little_for_its_port(shell: Shell) {
     command.env("RAGFS_CONFIG_SERVER_LISTEN_DATA_ADDR", addr.to_string());
     let said = Server::start(&mut command).err().unwrap();
     assert!(said.contains(&format!("cannot listen on {addr}")), "{said}");
+    assert!(!site.data_dir().exists());
 
     std::thread::spawn(move || {
         std::thread::sleep(Duration::from_millis(300));
@@ -85,6 +86,10 @@ fn a_bad_config_is_one_line_that_names_the_fix(shell: Shell) {
         ("[storage]\ndisk_capacty = 1", ["ragfs.toml:2:", "disk_capacity"]),
         ("[storage]\n\ndisk_capacity = 4096", ["ragfs.toml:3:", "the minimum is 167772160 bytes"]),
         ("storage.cache2.l1_capacity = '1000 GiB'", ["memory_capacity", "l1_capacity"]),
+        (
+            "storage.memory_capacity = '60 TiB'\nstorage.cache2.l1_capacity = '59 TiB'",
+            ["ragfs.toml:1:", "machine or cgroup has no more"],
+        ),
         ("storage.cache2.region_size = 4096", ["ragfs.toml:1:", "the minimum is 1048576 bytes"]),
     ] {
         let site = Site::new(shell, config);

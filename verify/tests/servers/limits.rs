@@ -1,5 +1,8 @@
 //! The request limits, and clients that are slow, idle or endless.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
 use ragfs_verify::harness::{Client, Server, Shell, Site, value};
 
 use crate::{SMALL, eventually};
@@ -11,6 +14,8 @@ for_both_shells!(
     connections_are_limited,
     endless_headers_are_cut_off,
     slow_readers_hold_bounded_memory_and_are_dropped,
+    a_slow_but_steady_reader_gets_all_of_its_reply,
+    no_thread_hoards_the_memory_of_large_values,
 );
 
 fn site(shell: Shell, limits: &str) -> Site {
@@ -116,4 +121,30 @@ fn slow_readers_hold_bounded_memory_and_are_dropped(shell: Shell) {
     eventually("the stalled readers are dropped", || server.metric("ragfs_download_bytes") == 0);
     assert!(client.get("large") == Some(large));
     assert!(server.process.peak_memory() < 200 << 20, "{}", server.process.peak_memory());
+}
+
+fn a_slow_but_steady_reader_gets_all_of_its_reply(shell: Shell) {
+    let site = Site::new(shell, "server.request_limits.body_timeout_ms = 2000");
+    let server = site.start();
+    server.client().put("large", vec![1; 8 << 20]);
+    let mut socket = TcpStream::connect(server.data).unwrap();
+    socket.write_all(b"GET /large HTTP/1.0\r\n\r\n").unwrap();
+    for _ in 0..70 {
+        socket.read_exact(&mut [0; 16_000]).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+    assert!(socket.read_to_end(&mut Vec::new()).unwrap() + 70 * 16_000 > 8 << 20);
+}
+
+fn no_thread_hoards_the_memory_of_large_values(shell: Shell) {
+    let site = Site::new(shell, "server.threads = 8\nstorage.memory_capacity = '16 MiB'");
+    let server = site.start();
+    let mut clients: Vec<_> = (0..8).map(|_| server.client()).collect();
+    for len in [16 << 20, 15 << 20] {
+        for client in &mut clients {
+            client.put("large", vec![1; len]);
+            assert_eq!(client.get("large").unwrap().len(), len);
+        }
+    }
+    assert!(server.process.peak_memory() < 100 << 20, "{}", server.process.peak_memory());
 }

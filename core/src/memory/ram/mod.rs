@@ -15,8 +15,10 @@ use alloc::{boxed::Box, vec};
 use self::ghosts::Ghosts;
 use self::item::{Item, MIN_SIZE, State};
 use self::queue::Queue;
+use super::MAX_HITS;
 use super::table::Table;
 use crate::Millis;
+use crate::format::Record;
 
 /// The table's and the ghosts' bytes for each entry that the arena could hold.
 const OVERHEAD_PER_ENTRY: usize = 14;
@@ -45,8 +47,8 @@ impl<'a> Found<'a> {
     pub fn hit(self) -> &'a [u8] {
         let State { frequency, hit, .. } = self.item.state;
         // A hot entry's cache line stays clean, and so shared among the cores.
-        if frequency < 3 || !hit {
-            State { frequency: (frequency + 1).min(3), hit: true, removed: false }
+        if frequency < MAX_HITS || !hit {
+            State { frequency: (frequency + 1).min(MAX_HITS), hit: true, removed: false }
                 .write(self.entry);
         }
         &self.entry[Item::HEADER_LEN + self.item.key_len..][..self.item.value_len]
@@ -128,29 +130,25 @@ impl Ram {
     }
 
     /// Replaces the entry for `hash`. One that is too large only removes the old.
-    pub fn insert(
-        &mut self,
-        hash: u64,
-        key: &[u8],
-        value: &[u8],
-        expires: Millis,
-        hot: OnEvictHot,
-    ) {
+    /// One that comes with `hits` has proved itself.
+    pub fn insert(&mut self, hash: u64, record: &Record, hits: u8, hot: OnEvictHot) {
+        let Record { key, value, expires, .. } = *record;
         if self.max_body().is_none_or(|max| key.len() + value.len() > max) {
             return self.remove(hash);
         }
         let old = self.offset_of(hash).map(|offset| (offset, Item::read(&self.arena[offset..])));
-        let state = old.map(|(_, old)| old.state).unwrap_or_default();
+        let mut state = old.map(|(_, old)| old.state).unwrap_or_default();
+        state.frequency = state.frequency.max(hits);
         let item = Item { hash, expires, value_len: value.len(), key_len: key.len(), state };
         let offset = match old {
             Some((offset, old)) if old.size() == item.size() => offset,
             Some((offset, _)) => {
                 self.remove(hash);
-                self.allocate(&item, self.main.contains(offset), hot)
+                self.allocate(&item, hits > 0 || self.main.contains(offset), hot)
             }
             None => {
                 let was_ghost = self.ghosts.take(hash, self.table.len());
-                self.allocate(&item, was_ghost, hot)
+                self.allocate(&item, hits > 0 || was_ghost, hot)
             }
         };
         let entry = &mut self.arena[offset..];

@@ -4,14 +4,19 @@ use std::collections::BTreeMap;
 use std::vec::Vec;
 
 use super::*;
-use crate::format::{NEVER, Secret};
+use crate::format::{Role, Secret};
 
 fn hash(key: u32) -> u64 {
     Secret([1, 2]).hash(&key.to_le_bytes())
 }
 
 fn put(ram: &mut Ram, key: u32, value: &[u8]) {
-    ram.insert(hash(key), &key.to_le_bytes(), value, NEVER, &mut |_| ());
+    ram.insert(
+        hash(key),
+        &Record::unchecked(Role::Value, &key.to_le_bytes(), value),
+        0,
+        &mut |_| (),
+    );
 }
 
 fn get(ram: &mut Ram, key: u32) -> Option<Vec<u8>> {
