@@ -3,11 +3,15 @@
 mod binary;
 mod client;
 mod process;
+mod proxy;
+mod s3;
 mod site;
 
 pub use self::binary::Shell;
 pub use self::client::{Client, Response};
 pub use self::process::Process;
+pub use self::proxy::{ProxiedRequest, Proxy, ProxyFault};
+pub use self::s3::S3Server;
 pub use self::site::{Server, Site};
 
 /// A directory on the same disk as the build, since the system's may be in RAM.
