@@ -1,8 +1,31 @@
 //! Where the cached filesystem keeps its objects. A provider knows keys and
 //! bytes, and nothing of paths.
+//!
+//! ```
+//! use ragfs_providers::{MemoryConfig, Object, ProviderConfig};
+//!
+//! # futures_lite::future::block_on(async {
+//! let provider = ProviderConfig::Memory(MemoryConfig::default()).open()?;
+//! provider.put(Object::new("greeting", "hello")).await?;
+//! assert_eq!(provider.get("greeting".into()).await?.unwrap(), "hello");
+//! # Ok::<_, Box<dyn std::error::Error>>(())
+//! # }).unwrap();
+//! ```
 
+mod config;
+#[cfg(any(feature = "memory", feature = "store"))]
+mod in_process;
 mod provider;
+mod redis_config;
 mod side_runtime;
 
+pub use config::{MemoryConfig, OpenError, ProviderConfig};
+#[cfg(any(feature = "memory", feature = "store"))]
+pub use in_process::InProcess;
+#[cfg(feature = "memory")]
+pub use in_process::MemoryProvider;
+#[cfg(feature = "store")]
+pub use in_process::StoreProvider;
 pub use provider::{CacheProvider, Object, ProviderError, Retention};
+pub use redis_config::{RedisConfig, RedisMode};
 pub use side_runtime::SideRuntime;

@@ -4,6 +4,7 @@ mod binary;
 mod client;
 mod process;
 mod proxy;
+mod redis;
 mod s3;
 mod site;
 
@@ -11,6 +12,7 @@ pub use self::binary::Shell;
 pub use self::client::{Client, Response};
 pub use self::process::Process;
 pub use self::proxy::{ProxiedRequest, Proxy, ProxyFault};
+pub use self::redis::RedisServer;
 pub use self::s3::S3Server;
 pub use self::site::{Server, Site};
 

@@ -1,0 +1,98 @@
+//! Chooses a provider, and opens it.
+
+use std::io;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use crate::{CacheProvider, RedisConfig};
+
+/// A provider and its settings. Every one can be named, whatever the features.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(clippy::large_enum_variant, reason = "a process has one or two")]
+pub enum ProviderConfig {
+    /// This process's RAM.
+    Memory(MemoryConfig),
+    /// A store of the provider's own.
+    Store(ragfs_host::Options),
+    /// A Redis server, sentinel group or cluster.
+    Redis(RedisConfig),
+    /// Mooncake Store, which no build has yet.
+    Mooncake,
+    /// Yuanrong DataSystem, which no build has yet.
+    Yuanrong,
+}
+
+/// The `memory` provider's settings.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MemoryConfig {
+    /// All of its memory, in bytes: 256 MiB unless set.
+    pub memory_capacity: u64,
+}
+
+impl Default for MemoryConfig {
+    fn default() -> Self {
+        Self { memory_capacity: 256 << 20 }
+    }
+}
+
+/// Why a provider would not open. No message has a secret in it.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum OpenError {
+    /// The provider of this name isn't compiled in.
+    #[error("the {0} provider requires the `{0}` feature")]
+    MissingFeature(&'static str),
+    /// A Redis setting can't work.
+    #[error("the Redis setting `{key}` {problem}")]
+    RedisSetting {
+        /// Its name.
+        key: &'static str,
+        /// The rest of the sentence.
+        problem: String,
+    },
+    /// The store would not open.
+    #[error(transparent)]
+    Store(#[from] ragfs_host::OpenError),
+    /// The system refused a thread.
+    #[error("cannot start the provider's thread: {0}")]
+    Thread(io::Error),
+}
+
+impl ProviderConfig {
+    /// The provider's name, which is also its feature's.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Memory(_) => "memory",
+            Self::Store(_) => "store",
+            Self::Redis(_) => "redis",
+            Self::Mooncake => "mooncake",
+            Self::Yuanrong => "yuanrong",
+        }
+    }
+
+    /// Fails if the provider isn't compiled in.
+    pub fn check_available(&self) -> Result<(), OpenError> {
+        let is_available = match self {
+            Self::Memory(_) => cfg!(feature = "memory"),
+            Self::Store(_) => cfg!(feature = "store"),
+            Self::Redis(_) => cfg!(feature = "redis"),
+            Self::Mooncake | Self::Yuanrong => false,
+        };
+        if is_available { Ok(()) } else { Err(OpenError::MissingFeature(self.name())) }
+    }
+
+    /// Opens the provider. This blocks while a store recovers, and never waits for a network.
+    pub fn open(&self) -> Result<Arc<dyn CacheProvider>, OpenError> {
+        match self {
+            #[cfg(feature = "memory")]
+            Self::Memory(config) => {
+                Ok(Arc::new(crate::MemoryProvider::new(config.memory_capacity)?))
+            }
+            #[cfg(feature = "store")]
+            Self::Store(options) => Ok(Arc::new(crate::StoreProvider::open(options)?)),
+            _ => Err(OpenError::MissingFeature(self.name())),
+        }
+    }
+}
