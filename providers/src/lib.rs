@@ -16,6 +16,11 @@ mod config;
 #[cfg(any(feature = "memory", feature = "store"))]
 mod in_process;
 mod provider;
+<<<<<<< Updated upstream
+=======
+#[cfg(feature = "redis")]
+mod redis;
+>>>>>>> Stashed changes
 mod redis_config;
 mod side_runtime;
 
@@ -29,3 +34,6 @@ pub use in_process::StoreProvider;
 pub use provider::{CacheProvider, Object, ProviderError, Retention};
 pub use redis_config::{RedisConfig, RedisMode};
 pub use side_runtime::SideRuntime;
+
+#[cfg(feature = "redis")]
+pub use self::redis::RedisProvider;
