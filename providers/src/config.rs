@@ -92,11 +92,8 @@ impl ProviderConfig {
             }
             #[cfg(feature = "store")]
             Self::Store(options) => Ok(Arc::new(crate::StoreProvider::open(options)?)),
-<<<<<<< Updated upstream
-=======
             #[cfg(feature = "redis")]
             Self::Redis(config) => Ok(Arc::new(crate::RedisProvider::open(config)?)),
->>>>>>> Stashed changes
             _ => Err(OpenError::MissingFeature(self.name())),
         }
     }

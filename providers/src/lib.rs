@@ -16,11 +16,8 @@ mod config;
 #[cfg(any(feature = "memory", feature = "store"))]
 mod in_process;
 mod provider;
-<<<<<<< Updated upstream
-=======
 #[cfg(feature = "redis")]
 mod redis;
->>>>>>> Stashed changes
 mod redis_config;
 mod side_runtime;
 
