@@ -7,6 +7,7 @@ mod file;
 mod filesystem;
 mod metadata;
 mod path;
+pub mod search;
 
 pub use async_trait::async_trait;
 pub use bytes::Bytes;
@@ -15,3 +16,7 @@ pub use file::{Body, ByteRange, ByteStream, CacheStatus, OpenFile, WriteMode};
 pub use filesystem::{Backend, FileSystem};
 pub use metadata::{DirEntry, Listing, Metadata, Validator};
 pub use path::FsPath;
+pub use search::{
+    ContextLine, Entries, Entry, GlobOptions, GrepOptions, ListOptions, Match, Matches, Search,
+    SortBy, SortOrder, TreeOptions, Warmed,
+};
