@@ -9,7 +9,6 @@ use crate::{CacheProvider, RedisConfig};
 
 /// A provider and its settings. Every one can be named, whatever the features.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[expect(clippy::large_enum_variant, reason = "a process has one or two")]
 pub enum ProviderConfig {
     /// This process's RAM.
     Memory(MemoryConfig),

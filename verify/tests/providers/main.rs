@@ -1,0 +1,42 @@
+//! The providers, with real Redis servers.
+
+mod conformance;
+mod deployment;
+mod in_process;
+mod outages;
+mod redis;
+mod security;
+mod settings;
+
+use std::time::{Duration, Instant};
+
+use futures_lite::future::block_on;
+use ragfs_host::Bytes;
+use ragfs_providers::{CacheProvider, Object, ProviderError, Retention};
+
+const MIB: u64 = 1 << 20;
+
+fn get(provider: &dyn CacheProvider, key: &str) -> Result<Option<Bytes>, ProviderError> {
+    block_on(provider.get(key.to_owned().into()))
+}
+
+fn put(provider: &dyn CacheProvider, key: &str, value: &str) -> Result<(), ProviderError> {
+    block_on(provider.put(Object::new(key.to_owned(), value.to_owned())))
+}
+
+fn hit(value: &'static str) -> Result<Option<Bytes>, ProviderError> {
+    Ok(Some(value.into()))
+}
+
+fn long(object: Object) -> Object {
+    Object { retention: Retention::Long, ..object }
+}
+
+#[track_caller]
+fn eventually(mut is_so: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !is_so() {
+        assert!(began.elapsed() < Duration::from_secs(60), "it never came true");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
