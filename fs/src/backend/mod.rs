@@ -2,6 +2,8 @@
 
 mod s3;
 
+#[cfg(feature = "s3")]
+pub use self::s3::S3Fs;
 pub use self::s3::{DirectoryMarkerMode, S3Config};
 
 mod local;
