@@ -1,0 +1,6 @@
+//! Listings, tree, glob, grep and warm, over a real directory.
+
+mod fixture;
+mod grep;
+mod listings;
+mod work;
