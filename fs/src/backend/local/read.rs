@@ -26,7 +26,12 @@ const PIECE: u64 = 256 << 10;
 
 pub(super) fn stat(root: &Root, path: &FsPath) -> io::Result<Metadata> {
     let now = Time::now();
-    let status = root.beneath(path.relative(), |dir, path| dir.metadata(path))?;
+    // Without a last link to follow, cap-std needs only one system call for a child of the root.
+    let status =
+        root.beneath(path.relative(), |dir, path| match dir.symlink_metadata(path)? {
+            link if link.is_symlink() => dir.metadata(path),
+            status => Ok(status),
+        })?;
     if !status.is_dir() {
         require_file(&status)?;
     }
