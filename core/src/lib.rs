@@ -30,6 +30,7 @@ mod log;
 mod memory;
 mod platform;
 mod sizing;
+pub mod trust;
 
 pub use aligned::AlignedBuf;
 pub use engine::{

@@ -2,6 +2,7 @@
 //! slow backend, with the same answers as the backend itself.
 
 pub mod backend;
+mod cached;
 mod error;
 mod file;
 mod filesystem;
@@ -11,6 +12,7 @@ pub mod search;
 
 pub use async_trait::async_trait;
 pub use bytes::Bytes;
+pub use cached::{CacheMetrics, CacheOptions, CachedFileSystem, Latency};
 pub use error::{Error, ErrorKind, Result};
 pub use file::{Body, ByteRange, ByteStream, CacheStatus, OpenFile, WriteMode};
 pub use filesystem::{Backend, FileSystem};

@@ -37,3 +37,4 @@ pub use platform::crc32c;
 pub use ragfs_core::{AlignedBuf, ColdReason, Error, MAX_KEY_LEN, SizeError, Start, Usage};
 pub use recovery::Recovery;
 pub use store::{Limited, Store};
+pub use system::uptime;

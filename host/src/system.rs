@@ -46,8 +46,8 @@ impl Clock {
     }
 }
 
-/// Counts the time that the machine was suspended, too.
-fn uptime() -> Millis {
+/// The milliseconds since the machine started, with the time that it was suspended.
+pub fn uptime() -> Millis {
     #[cfg(target_os = "linux")]
     let time = clock_gettime(ClockId::Boottime);
     #[cfg(not(target_os = "linux"))]
