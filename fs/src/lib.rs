@@ -3,6 +3,7 @@
 
 pub mod backend;
 mod cached;
+pub mod config;
 mod error;
 mod file;
 mod filesystem;

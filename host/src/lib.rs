@@ -31,7 +31,7 @@ mod system;
 pub use blocking_store::BlockingStore;
 pub use bytes::Bytes;
 pub use error::OpenError;
-pub use files::{DATA_FILE, DataFile, JOURNAL_FILE, RELEASE_WAIT};
+pub use files::{DATA_FILE, DataFile, JOURNAL_FILE, RELEASE_WAIT, check};
 pub use options::Options;
 pub use platform::crc32c;
 pub use ragfs_core::{AlignedBuf, ColdReason, Error, MAX_KEY_LEN, SizeError, Start, Usage};

@@ -1,6 +1,7 @@
 //! The async store.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
@@ -146,6 +147,11 @@ impl<D: Device> Store<D> {
     /// What the open recovered.
     pub fn recovery(&self) -> Recovery {
         self.running.recovery
+    }
+
+    /// The directory of its files, as it was given. `None` if it is all in RAM.
+    pub fn data_dir(&self) -> Option<&Path> {
+        self.os().files.as_ref()?.data.dir()
     }
 
     /// Whether reads and writes bypass the page cache.

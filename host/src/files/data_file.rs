@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -38,6 +38,10 @@ impl DataFile {
 
     pub(super) fn write_at(&self, offset: u64, buf: &[u8]) -> io::Result<()> {
         self.file.write_all_at(buf, offset).inspect_err(|error| self.report("write", error))
+    }
+
+    pub(crate) fn dir(&self) -> Option<&Path> {
+        self.path.parent()
     }
 
     pub(crate) fn is_direct(&self) -> bool {
@@ -83,7 +87,7 @@ pub(super) fn read_or_zeros(file: &File, mut offset: u64, mut buf: &mut [u8]) ->
 
 /// Returns the alignment that direct I/O needs.
 #[cfg(target_os = "linux")]
-fn enable_direct_io(file: &File, block: usize) -> io::Result<usize> {
+pub(super) fn enable_direct_io(file: &File, block: usize) -> io::Result<usize> {
     use rustix::fs::{AtFlags, OFlags, StatxFlags, fcntl_getfl, fcntl_setfl, fstatfs, statx};
 
     const TMPFS_MAGIC: rustix::fs::FsWord = 0x0102_1994;
@@ -106,6 +110,6 @@ fn enable_direct_io(file: &File, block: usize) -> io::Result<usize> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn enable_direct_io(_: &File, _: usize) -> io::Result<usize> {
+pub(super) fn enable_direct_io(_: &File, _: usize) -> io::Result<usize> {
     Err(io::Error::other("ragfs has it on Linux only"))
 }

@@ -1,5 +1,6 @@
 //! The data directory: its two files, their lock and their room.
 
+pub mod check;
 mod data_file;
 mod journal_file;
 
@@ -45,22 +46,13 @@ impl Files {
         // The lock is on the open file that does the writes, so a killed process
         // holds it until its last write has landed.
         let data = open_locked(dir, &data_path)?;
-        let mut first_block = vec![0; layout.block];
-        if data_file::read_or_zeros(&data, 0, &mut first_block).is_ok() {
-            Opening::<Os>::check_version(&first_block)
-                .map_err(|error| OpenError::from_core(error, dir))?;
-        }
+        check_version(dir, &data, layout.block)?;
         // Locked too, in case someone has removed the data file of a running store.
         let journal = open_locked(dir, &journal_path)?;
 
         let found_len = data.metadata().map_err(OpenError::io("examine", &data_path))?.len();
-        let sized = [(&data, layout.data_bytes()), (&journal, 8 * layout.journal_words() as u64)];
-        let needed = sized.iter().map(|(_, len)| len).sum();
-        let available = room_for(dir, [&data, &journal]).map_err(OpenError::io("examine", dir))?;
-        if needed > available {
-            return Err(OpenError::NoSpace { dir: dir.into(), needed, available });
-        }
-        for (file, len) in sized {
+        check_room(dir, [&data, &journal], layout)?;
+        for (file, len) in [&data, &journal].into_iter().zip(file_lengths(layout)) {
             claim(file, len).map_err(OpenError::io("allocate the store's files in", dir))?;
         }
         // A file that a power loss can take away could leave the other looking whole.
@@ -123,8 +115,36 @@ fn open_locked(dir: &Path, path: &Path) -> Result<File, OpenError> {
     }
 }
 
+/// Refuses a store from a later release. One that can't be read is left to recovery.
+fn check_version(dir: &Path, data: &File, block: usize) -> Result<(), OpenError> {
+    let mut first_block = vec![0; block];
+    if data_file::read_or_zeros(data, 0, &mut first_block).is_err() {
+        return Ok(());
+    }
+    Opening::<Os>::check_version(&first_block).map_err(|error| OpenError::from_core(error, dir))
+}
+
+/// Of the data file and the journal.
+fn file_lengths(layout: &Layout) -> [u64; 2] {
+    [layout.data_bytes(), 8 * layout.journal_words() as u64]
+}
+
+/// The bytes that the store's files need, if there is room for them.
+fn check_room<'a>(
+    dir: &Path,
+    files: impl IntoIterator<Item = &'a File>,
+    layout: &Layout,
+) -> Result<u64, OpenError> {
+    let needed = file_lengths(layout).into_iter().sum();
+    let available = room_for(dir, files).map_err(OpenError::io("examine", dir))?;
+    if needed > available {
+        return Err(OpenError::NoSpace { dir: dir.into(), needed, available });
+    }
+    Ok(needed)
+}
+
 /// The filesystem's free space, and what `files` hold of it already.
-fn room_for(dir: &Path, files: [&File; 2]) -> io::Result<u64> {
+fn room_for<'a>(dir: &Path, files: impl IntoIterator<Item = &'a File>) -> io::Result<u64> {
     let filesystem = rustix::fs::statvfs(dir)?;
     if filesystem.f_blocks == 0 {
         // It doesn't say, as with ramfs.

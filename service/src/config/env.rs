@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 
-use super::error::{ConfigError, Origin, excerpt};
+use ragfs_fs::config::input::{excerpt, nearest_variable};
+
+use super::error::{ConfigError, Origin};
 use super::keys::{self, LEGACY_THROTTLE, LEGACY_THROTTLE_ADVICE};
 use super::load::Settings;
-use super::suggest::nearest_variable;
 use super::value::Value;
 
 /// The later prefix wins.

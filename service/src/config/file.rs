@@ -1,16 +1,13 @@
 //! Reads settings from a TOML file.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use bytesize::MIB;
+use ragfs_fs::config::input::{NOT_UTF8, excerpt, nearest_name, read_config, split};
 use toml::de::{DeTable, DeValue};
 
-use super::error::{ConfigError, Origin, excerpt};
+use super::error::{ConfigError, Origin};
 use super::keys::{self, LEGACY_THROTTLE, LEGACY_THROTTLE_ADVICE};
 use super::load::Settings;
-use super::suggest::nearest_name;
 use super::value::Value;
 
 pub(super) fn read(path: &Path, settings: &mut Settings) -> Result<(), ConfigError> {
@@ -21,21 +18,10 @@ pub(super) fn read(path: &Path, settings: &mut Settings) -> Result<(), ConfigErr
 }
 
 fn read_text(path: &Path) -> Result<String, ConfigError> {
-    let mut bytes = Vec::new();
-    // A pipe or a device has no length to check beforehand.
-    File::open(path).and_then(|file| file.take(MIB + 1).read_to_end(&mut bytes)).map_err(
-        |error| {
-            let message = format!("cannot read the config file: {error}");
-            ConfigError::new(path.display(), message)
-        },
-    )?;
-    if bytes.len() as u64 > MIB {
-        let message = "the config file is over 1 MiB; is this the right file?";
-        return Err(ConfigError::new(path.display(), message));
-    }
+    let bytes = read_config(path).map_err(|fault| ConfigError::new(path.display(), fault))?;
     String::from_utf8(bytes).map_err(|error| {
         let origin = origin_at(path, error.as_bytes(), error.utf8_error().valid_up_to());
-        ConfigError::new(origin, "the config file is not UTF-8; save it as UTF-8")
+        ConfigError::new(origin, NOT_UTF8)
     })
 }
 
@@ -101,7 +87,7 @@ fn unknown(name: &str, value: &DeValue<'_>) -> String {
         let section = nearest_name(name, keys::sections());
         format!("unknown section [{name}]; did you mean [{section}]?")
     } else {
-        let (section, key) = keys::split(nearest_name(name, keys::names()));
+        let (section, key) = split(nearest_name(name, keys::names()));
         format!("unknown key {name}; did you mean {key} in [{section}]?")
     }
 }

@@ -72,7 +72,3 @@ pub(super) fn sections_of(name: &str) -> impl Iterator<Item = &str> {
     name.match_indices('.').map(|(dot, _)| &name[..dot])
 }
 
-/// Splits a dotted name into its section, which may be empty, and its last part.
-pub(super) fn split(name: &str) -> (&str, &str) {
-    name.rsplit_once('.').unwrap_or(("", name))
-}

@@ -7,7 +7,6 @@ mod error;
 mod file;
 mod keys;
 mod load;
-mod suggest;
 #[cfg(test)]
 mod tests;
 mod value;

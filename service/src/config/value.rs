@@ -4,11 +4,9 @@ use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use bytesize::ByteSize;
 use jiff::SignedDuration;
+use ragfs_fs::config::input::{excerpt, parse_size};
 use tracing_subscriber::EnvFilter;
-
-use super::error::excerpt;
 
 const MAX_THREADS: usize = 1024;
 
@@ -111,12 +109,4 @@ impl Value {
 
 fn above_zero<T: TryFrom<u64>>(number: Option<u64>) -> Option<T> {
     number.filter(|&number| number > 0)?.try_into().ok()
-}
-
-fn parse_size(text: &str) -> Option<u64> {
-    let ByteSize(bytes) = text.replace(char::is_whitespace, " ").parse().ok()?;
-    // `bytesize` saturates on overflow, and reads "1.5", whose unit was forgotten, as 1 byte.
-    let overflowed = bytes == u64::MAX;
-    let lacks_unit = text.contains('.') && !text.contains(char::is_alphabetic);
-    (!overflowed && !lacks_unit).then_some(bytes)
 }

@@ -63,7 +63,7 @@ impl Site {
         let mut words = wrapper.iter().map(Path::new).chain([binary.as_path()]);
         let mut command = Command::new(words.next().expect("there is the binary"));
         command.args(words).args(["start", "-c", "ragfs.toml"]).current_dir(self.path());
-        command.env_remove("RUST_LOG").stdin(Stdio::null());
+        command.env("HOME", self.path()).env_remove("RUST_LOG").stdin(Stdio::null());
         command.env("RAGFS_CONFIG_SERVER_LISTEN_DATA_ADDR", "127.0.0.1:0");
         command.env("RAGFS_CONFIG_SERVER_LISTEN_CTRL_ADDR", "127.0.0.1:0");
         command
