@@ -16,6 +16,8 @@ pub(crate) enum Fatal {
     Io(String, io::Error),
     #[error("{0}")]
     Shell(String),
+    #[error("{0}")]
+    Command(String),
 }
 
 impl Fatal {

@@ -1,5 +1,8 @@
 //! The command line, which both binaries share.
 
+mod doctor;
+mod init;
+mod sources;
 mod start;
 
 use std::io::{self, Write};
@@ -7,6 +10,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
+use self::sources::Sources;
 use crate::{Shell, version};
 
 /// A persistent RAM and NVMe cache that is never stale.
@@ -14,7 +18,11 @@ use crate::{Shell, version};
 #[command(version, long_version = version::LONG)]
 enum Command {
     /// Serve the cache until SIGTERM or SIGINT.
-    Start(start::Sources),
+    Start(Sources),
+    /// Write starting configs to ~/.ragfs/. One that exists is kept.
+    Init,
+    /// Try all that `start` needs, and say how to fix what fails. It changes nothing.
+    Doctor(Sources),
 }
 
 /// Runs the command that the process was given. Bad usage exits with 2, and any other error with 1.
@@ -22,6 +30,8 @@ pub fn main<S: Shell>() -> ExitCode {
     let matches = Command::command().name(S::NAME).get_matches();
     let outcome = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
         Command::Start(sources) => start::run::<S>(&sources),
+        Command::Init => init::run::<S>(),
+        Command::Doctor(sources) => doctor::run::<S>(&sources),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -100,25 +100,29 @@ pub(crate) fn run<S: Shell>(config: &Config) -> Result<(), Fatal> {
     Ok(())
 }
 
-fn open_store(config: &Config) -> Result<Store, Fatal> {
-    let (storage, dir) = (&config.storage, config.data_dir());
-    let mut options = Options::new(&dir);
+pub(crate) fn store_options(config: &Config) -> Options {
+    let storage = &config.storage;
+    let mut options = Options::new(config.data_dir());
     options.disk_capacity = storage.disk_capacity;
     options.memory_capacity = storage.memory_capacity;
     options.l1_capacity = storage.cache2.l1_capacity;
     options.region_size = storage.cache2.region_size;
     options.append_shards = storage.cache2.append_shards;
-    let store = Store::open(&options).map_err(|error| match error {
+    options
+}
+
+fn open_store(config: &Config) -> Result<Store, Fatal> {
+    let store = Store::open(&store_options(config)).map_err(|error| match error {
         OpenError::Size(error) => explain(config, error),
         error => Fatal::Store(error),
     })?;
     let io = if store.is_direct() { "direct" } else { "buffered" };
-    tracing::info!(dir = %dir.display(), %io, "{}", store.recovery());
+    tracing::info!(dir = %config.data_dir().display(), %io, "{}", store.recovery());
     Ok(store)
 }
 
 /// Puts a size that can't work in the config's terms.
-fn explain(config: &Config, error: SizeError) -> Fatal {
+pub(crate) fn explain(config: &Config, error: SizeError) -> Fatal {
     let (setting, given, verdict, bound) = match error {
         SizeError::TooSmall { setting, given, least } => {
             (setting, given, "small: the minimum", least)

@@ -1,0 +1,59 @@
+//! `ragfs doctor`: tries all that a start needs, and changes nothing.
+
+mod files;
+mod machine;
+mod report;
+
+use std::path::PathBuf;
+
+use self::report::{Finding, Report};
+use super::sources::Sources;
+use crate::Shell;
+use crate::config::Config;
+use crate::error::Fatal;
+use crate::server;
+
+const FIX_CONFIG: &str = "correct that, then run this again: the checks that need it are left out";
+
+pub(super) fn run<S: Shell>(sources: &Sources) -> Result<(), Fatal> {
+    let mut report = Report::default();
+    let named = |path: PathBuf| format!("using {path:?}");
+
+    let config = sources.load_server();
+    report.add("config", match &config {
+        Ok(_) => Finding::Ok(sources.toml().map_or("no file, so the defaults".into(), named)),
+        Err(error) => Finding::failure(error, FIX_CONFIG),
+    });
+    let files = sources.load_files();
+    report.add("files config", match &files {
+        Ok(Some(_)) => Finding::Ok(sources.ov_conf().map_or("using --root".into(), named)),
+        Ok(None) => Finding::Ok("none, so the file API is off".into()),
+        Err(error) => Finding::failure(error, FIX_CONFIG),
+    });
+    let (config, files) = (config.ok(), files.ok().flatten());
+
+    if let Some(config) = &config {
+        report.add("node directory", machine::directory(&config.server.dir, "server.dir"));
+        let explain = |error| server::explain(config, error).to_string();
+        machine::store(&mut report, "", &server::store_options(config), explain);
+    }
+    report.add("io_uring", machine::io_uring::<S>());
+
+    let Some(files) = files else { return report.finish() };
+    if let Some(config) = &config {
+        report.add("layout", match sources.check_apart(config, &files) {
+            Ok(()) => Finding::Ok("no store is inside the root".into()),
+            Err(error) => Finding::failure(error, "give the root and each store a place of its own"),
+        });
+    }
+    report.add("backend", files::backend(files.backend));
+    let Some(cache) = files.cache else {
+        report.add("provider", Finding::Ok("none, as the cache is off".into()));
+        return report.finish();
+    };
+    if let Some(options) = cache.provider.own_store() {
+        machine::store(&mut report, "provider's ", options, |error| error.to_string());
+    }
+    report.add("provider", files::provider(cache, config.as_ref().map(Config::data_dir)));
+    report.finish()
+}
