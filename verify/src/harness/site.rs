@@ -59,10 +59,19 @@ impl Site {
 
     /// The same, as the last arguments of `wrapper`, such as `taskset -c 0`.
     pub fn command_under(&self, wrapper: &[&str]) -> Command {
+        self.program(wrapper, &["start", "-c", "ragfs.toml"])
+    }
+
+    /// The binary with just these arguments. This directory is its home too.
+    pub fn command_with(&self, args: &[&str]) -> Command {
+        self.program(&[], args)
+    }
+
+    fn program(&self, wrapper: &[&str], args: &[&str]) -> Command {
         let binary = self.shell.path();
         let mut words = wrapper.iter().map(Path::new).chain([binary.as_path()]);
         let mut command = Command::new(words.next().expect("there is the binary"));
-        command.args(words).args(["start", "-c", "ragfs.toml"]).current_dir(self.path());
+        command.args(words).args(args).current_dir(self.path());
         command.env("HOME", self.path()).env_remove("RUST_LOG").stdin(Stdio::null());
         command.env("RAGFS_CONFIG_SERVER_LISTEN_DATA_ADDR", "127.0.0.1:0");
         command.env("RAGFS_CONFIG_SERVER_LISTEN_CTRL_ADDR", "127.0.0.1:0");

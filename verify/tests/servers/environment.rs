@@ -27,19 +27,41 @@ fn start_denied(
     conditions: Vec<SeccompCondition>,
     errno: i32,
 ) -> Result<Server, String> {
+    let mut command = site.command();
+    denied(call, conditions, errno, move || Server::start(&mut command))
+}
+
+/// Does `work` where that system call fails, as it does in the processes that `work` starts.
+pub fn denied<T: Send + 'static>(
+    call: i64,
+    conditions: Vec<SeccompCondition>,
+    errno: i32,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> T {
     let rules = SeccompRule::new(conditions).into_iter().collect();
     let (deny, arch) =
         (SeccompAction::Errno(errno as u32), std::env::consts::ARCH.try_into().unwrap());
     let filter =
         SeccompFilter::new(BTreeMap::from([(call, rules)]), SeccompAction::Allow, deny, arch);
     let program = BpfProgram::try_from(filter.unwrap()).unwrap();
-    let mut command = site.command();
     // A filter binds one thread, and its children.
     let start = move || {
         seccompiler::apply_filter(&program).unwrap();
-        Server::start(&mut command)
+        work()
     };
     thread::spawn(start).join().unwrap()
+}
+
+/// Picks the `fcntl` that turns direct I/O on.
+pub fn sets_direct() -> Vec<SeccompCondition> {
+    let argument = |index, op, value| {
+        SeccompCondition::new(index, SeccompCmpArgLen::Dword, op, value).unwrap()
+    };
+    let direct = libc::O_DIRECT as u64;
+    vec![
+        argument(1, SeccompCmpOp::Eq, libc::F_SETFL as u64),
+        argument(2, SeccompCmpOp::MaskedEq(direct), direct),
+    ]
 }
 
 /// A site whose store has one value, on disk.
@@ -110,15 +132,7 @@ fn reads_go_on_while_writes_fail_and_writes_resume(shell: Shell) {
 
 fn without_direct_io_it_says_so_once_and_works(shell: Shell) {
     let site = stocked(shell);
-    let argument = |index, op, value| {
-        SeccompCondition::new(index, SeccompCmpArgLen::Dword, op, value).unwrap()
-    };
-    let direct = libc::O_DIRECT as u64;
-    let sets_direct = vec![
-        argument(1, SeccompCmpOp::Eq, libc::F_SETFL as u64),
-        argument(2, SeccompCmpOp::MaskedEq(direct), direct),
-    ];
-    let server = start_denied(&site, libc::SYS_fcntl, sets_direct, libc::EINVAL).unwrap();
+    let server = start_denied(&site, libc::SYS_fcntl, sets_direct(), libc::EINVAL).unwrap();
     assert_eq!(server.log().matches("using buffered I/O").count(), 1, "{}", server.log());
     assert_serves(&server);
     server.client().put("buffered", "kept");

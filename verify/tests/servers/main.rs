@@ -15,6 +15,7 @@ macro_rules! for_both_shells {
     };
 }
 
+mod commands;
 mod control;
 mod crashes;
 mod data;
