@@ -11,7 +11,7 @@
 //! });
 //! let mount = FsConfig::parse(&text.to_string())?.open(None)?;
 //! mount.fs.write(&"/greeting".parse()?, "hello".into()).await?;
-//! mount.close().await?;
+//! mount.close().await;
 //! # Ok::<_, Box<dyn std::error::Error>>(())
 //! # }).unwrap();
 //! ```

@@ -31,10 +31,9 @@ impl Mount {
     }
 
     /// Closes the cache and its provider. An embedded store stays open.
-    pub async fn close(&self) -> Result<()> {
-        match &self.cache {
-            Some(cache) => cache.close().await,
-            None => Ok(()),
+    pub async fn close(&self) {
+        if let Some(cache) = &self.cache {
+            cache.close().await;
         }
     }
 }

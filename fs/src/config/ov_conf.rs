@@ -89,7 +89,7 @@ fn single_block(mut cache: Section) -> Result<Option<CacheConfig>> {
     if !is_on {
         return Ok(None);
     }
-    Ok(Some(CacheConfig { provider: provider::check(chosen, &cache, name)?, options }))
+    provider::switch_on(chosen, options, &cache, name).map(Some)
 }
 
 /// The form in which `storage.agfs.cachefs` has the policy, and the top-level `cache` the provider.
@@ -109,7 +109,7 @@ fn split_blocks(top: &mut Section, mut cachefs: Section) -> Result<Option<CacheC
         let fault = r#"storage.agfs.cachefs.backend is "cache", so set one, such as "store""#;
         return Err(cache.error("provider", fault));
     }
-    Ok(Some(CacheConfig { provider: provider::check(chosen, &cache, "params")?, options }))
+    provider::switch_on(chosen, options, &cache, "params").map(Some)
 }
 
 fn namespace(section: &mut Section, key: &str, default: &str) -> Result<String> {

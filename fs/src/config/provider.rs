@@ -1,17 +1,19 @@
 //! Each provider's block in `ov.conf`.
 
+use std::time::Duration;
+
 use ragfs_host::Options;
 use ragfs_providers::{MemoryConfig, ProviderConfig};
 
-use super::ProviderChoice;
 use super::section::Section;
-use crate::Result;
+use super::{CacheConfig, ProviderChoice};
+use crate::{CacheOptions, Result};
 
 pub(super) const NAMES: [&str; 5] = ["memory", "store", "redis", "mooncake", "yuanrong"];
 /// OpenViking's plug-ins. A file may name one for its locks or queues while the cache is off.
 const DYNAMIC: &str = "dynamic";
 
-/// The `provider` key: one of [`NAMES`], or one that [`check`] refuses.
+/// The `provider` key: one of [`NAMES`], or one that [`switch_on`] refuses.
 pub(super) fn name(cache: &mut Section) -> Result<Option<&'static str>> {
     if cache.take_if("provider", DYNAMIC) {
         return Ok(Some(DYNAMIC));
@@ -22,7 +24,9 @@ pub(super) fn name(cache: &mut Section) -> Result<Option<&'static str>> {
 /// Reads the keys of one of [`NAMES`], which need not be the chosen one.
 pub(super) fn read(name: &str, mut block: Section) -> Result<ProviderChoice> {
     let config = match name {
-        "redis" => return Ok(ProviderChoice::Own(ProviderConfig::Redis(block.into_struct()?).into())),
+        "redis" => {
+            return Ok(ProviderChoice::Own(ProviderConfig::Redis(block.into_struct()?).into()));
+        }
         "store" => return store(block),
         "memory" => {
             let capacity = block.size("memory_capacity")?;
@@ -30,8 +34,7 @@ pub(super) fn read(name: &str, mut block: Section) -> Result<ProviderChoice> {
             ProviderConfig::Memory(config.unwrap_or_default())
         }
         "mooncake" => {
-            let texts =
-                "local_hostname metadata_server master_server_addr protocol device_name";
+            let texts = "local_hostname metadata_server master_server_addr protocol device_name";
             let numbers = "global_segment_size local_buffer_size replica_num sdk_concurrency \
                            operation_timeout_ms";
             check_types(&mut block, texts, numbers).map(|()| ProviderConfig::Mooncake)?
@@ -45,12 +48,13 @@ pub(super) fn read(name: &str, mut block: Section) -> Result<ProviderChoice> {
     Ok(ProviderChoice::Own(config.into()))
 }
 
-/// Checks that the provider of a cache that is on can work. Its keys were in `block` of `cache`.
-pub(super) fn check(
+/// A cache that is on, if its provider can work. Its keys were in `block` of `cache`.
+pub(super) fn switch_on(
     chosen: Option<ProviderChoice>,
+    mut options: CacheOptions,
     cache: &Section,
     block: &str,
-) -> Result<ProviderChoice> {
+) -> Result<CacheConfig> {
     let fix = r#"set "store", "memory" or "redis""#;
     let refuse = |fault: String| cache.error("provider", format_args!("{fault}; {fix}"));
     let chosen = chosen.ok_or_else(|| refuse(format!("ragfs loads no {DYNAMIC:?} provider")))?;
@@ -58,9 +62,12 @@ pub(super) fn check(
         config.check_available().map_err(|error| refuse(error.to_string()))?;
         if let ProviderConfig::Redis(redis) = &**config {
             redis.validate().map_err(|error| cache.error(block, error))?;
+            // The cache's own deadline must not cut those short.
+            let allowed = redis.connect_timeout_ms + redis.command_timeout_ms;
+            options.provider_timeout = options.provider_timeout.max(Duration::from_millis(allowed));
         }
     }
-    Ok(chosen)
+    Ok(CacheConfig { provider: chosen, options })
 }
 
 fn store(mut block: Section) -> Result<ProviderChoice> {

@@ -22,7 +22,8 @@ fn agfs(keys: Value) -> Value {
 
 /// A cache that is on, in the single block and in the split ones.
 fn both_forms(provider: &str, params: Value, policy: Value) -> [Value; 2] {
-    let (mut single, mut split) = (agfs(json!({"cache": policy})), agfs(json!({"cachefs": policy})));
+    let (mut single, mut split) =
+        (agfs(json!({"cache": policy})), agfs(json!({"cachefs": policy})));
     let cache = &mut single["storage"]["agfs"]["cache"];
     (cache["enabled"], cache["provider"]) = (true.into(), provider.into());
     cache[provider] = params.clone();
@@ -66,7 +67,8 @@ fn the_cache_is_off_until_it_is_switched_on() {
 
 #[test]
 fn both_forms_say_the_same_however_they_are_saved() {
-    let params = json!({"endpoints": ["redis://cache.test:1"], "pool_size": 7, "master_name": null});
+    let params =
+        json!({"endpoints": ["redis://cache.test:1"], "pool_size": 7, "master_name": null});
     let policy = json!({
         "max_file_size_bytes": 99, "bypass_prefixes": ["/queue", "tmp/"],
         "revalidate_after_seconds": 0, "traversal_mode": "cached_traversal",
@@ -81,6 +83,7 @@ fn both_forms_say_the_same_however_they_are_saved() {
             assert_eq!((&*options.namespace, options.max_file_size_bytes), (namespace, 99));
             assert_eq!(options.bypass_prefixes, ["/queue", "/tmp"].map(|at| at.parse().unwrap()));
             assert_eq!(options.revalidate_after, Duration::ZERO);
+            assert_eq!(options.provider_timeout, Duration::from_millis(1020));
         }
     }
     for (mut form, namespace) in forms.into_iter().zip(["openviking", "mine"]) {
@@ -93,8 +96,7 @@ fn both_forms_say_the_same_however_they_are_saved() {
 fn the_store_is_embedded_unless_it_has_a_directory() {
     let mut options = Options::new("/nvme");
     (options.disk_capacity, options.l1_capacity, options.append_shards) = (2 << 30, Some(0), 2);
-    let sizes =
-        json!({"data_dir": "/nvme", "disk_capacity": "2 GiB", "l1_capacity": 0, "append_shards": 2});
+    let sizes = json!({"data_dir": "/nvme", "disk_capacity": "2 GiB", "l1_capacity": 0, "append_shards": 2});
     let memory = ProviderConfig::Memory(MemoryConfig { memory_capacity: 64 << 20 });
     for (name, params, expected) in [
         ("store", json!({}), ProviderChoice::Embedded),
@@ -163,7 +165,10 @@ fn a_misspelt_or_misplaced_key_gets_its_fix() {
         (agfs(json!({"s3": {"secretkey": "hush"}})), "storage.agfs.s3.secret_key"),
         (agfs(json!({"local": {"fsync": false}})), "storage.agfs.local.sync"),
         (agfs(json!({"cache": {"enable": true}})), "storage.agfs.cache.enabled"),
-        (agfs(json!({"cache": {"redis": {"pasword": "hush"}}})), "storage.agfs.cache.redis.password"),
+        (
+            agfs(json!({"cache": {"redis": {"pasword": "hush"}}})),
+            "storage.agfs.cache.redis.password",
+        ),
         (agfs(json!({"cache": {"yuanrong": {"prot": 1}}})), "storage.agfs.cache.yuanrong.port"),
     ] {
         assert_refused(text, &format!("did you mean {fix}?"));
@@ -227,7 +232,7 @@ fn the_embedded_store_must_be_given_and_stays_open() {
     let store = Store::open(&Options::in_memory()).unwrap();
     let mount = config.open(Some(&store)).unwrap();
     assert!(mount.describe().ends_with("cached by the store provider"));
-    block_on(mount.close()).unwrap();
+    block_on(mount.close());
     block_on(store.put("key", "value", None)).unwrap();
 }
 

@@ -71,4 +71,3 @@ pub(super) fn sections() -> impl Iterator<Item = &'static str> {
 pub(super) fn sections_of(name: &str) -> impl Iterator<Item = &str> {
     name.match_indices('.').map(|(dot, _)| &name[..dot])
 }
-

@@ -25,7 +25,10 @@ const DOCTOR: [&str; 5] = ["doctor", "-c", "ragfs.toml", "--config", "ov.conf"];
 /// The exit code, and all that it says.
 fn run(mut command: Command) -> (i32, String) {
     let output = command.output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    (
+        output.status.code().unwrap(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
 }
 
 #[track_caller]
@@ -79,7 +82,10 @@ fn what_init_writes_works_at_once_from_any_directory(shell: Shell) {
 
     let before = contents(site.path());
     let (code, said) = run(ragfs(&["doctor"]));
-    assert!(code == 0 && said.contains("config.toml") && said.contains("store did a put"), "{said}");
+    assert!(
+        code == 0 && said.contains("config.toml") && said.contains("store did a put"),
+        "{said}"
+    );
     assert_eq!(contents(site.path()), before);
 
     let server = Server::start(&mut ragfs(&["start"])).unwrap();
@@ -114,7 +120,12 @@ fn an_ov_conf_is_read_only_when_it_is_named_or_ours_with_no_options() {
     assert_eq!(said.lines().count(), 1);
     expect(&site, &["doctor", "-c", "ragfs.toml"], 0, &["the file API is off"]);
     expect(&site, &["doctor", "--root", ".openviking"], 0, &["config.toml", "counted 1"]);
-    expect(&site, &["doctor", "--config", ".openviking/ov.conf"], 0, &["config.toml", "cache is off"]);
+    expect(
+        &site,
+        &["doctor", "--config", ".openviking/ov.conf"],
+        0,
+        &["config.toml", "cache is off"],
+    );
 }
 
 #[test]
@@ -122,7 +133,12 @@ fn a_root_that_cannot_be_served_is_refused_before_anything_is_made() {
     let site = Site::new(Shell::Tokio, "");
     let before = contents(site.path());
     for command in ["start", "doctor"] {
-        expect(&site, &[command, "--root", ".", "--config", "ov.conf"], 2, &["cannot be used with"]);
+        expect(
+            &site,
+            &[command, "--root", ".", "--config", "ov.conf"],
+            2,
+            &["cannot be used with"],
+        );
         expect(&site, &[command, "--root", "missing"], 1, &["\"missing\": No such file"]);
         expect(&site, &[command, "--root", "ragfs.toml"], 1, &["not a directory"]);
         expect(&site, &[command, "--root", "."], 1, &["inside the root", "`ragfs init`"]);
@@ -171,7 +187,10 @@ fn doctor_goes_on_after_a_failure_and_gives_a_fix_for_each() {
         ("storage.disk = 1".into(), "config"),
         ("storage.disk_capacity = 1".into(), "sizes"),
         ("storage.data_dir = 'ragfs.toml/data'".into(), "data directory"),
-        (format!("storage.disk_capacity = {too_much}\nstorage.cache2.append_shards = 32"), "free space"),
+        (
+            format!("storage.disk_capacity = {too_much}\nstorage.cache2.append_shards = 32"),
+            "free space",
+        ),
     ] {
         site.configure(&config);
         let summary = format!("these checks failed: {failed}\n");

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_lite::future::block_on;
-use ragfs_fs::config::{BackendConfig, CacheConfig, ProviderChoice};
 use ragfs_fs::FsPath;
+use ragfs_fs::config::{BackendConfig, CacheConfig, ProviderChoice};
 use ragfs_host::check;
 use ragfs_providers::{CacheProvider, Object, ProviderConfig};
 use uuid::Uuid;

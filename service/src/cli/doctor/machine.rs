@@ -20,27 +20,36 @@ pub(super) fn store(
         report.add(&format!("{whose}{check}"), finding);
         is_ok
     };
-    let sizes_fit = add("sizes", match check::sizes(options) {
-        Ok(()) => Finding::Ok("they fit together, and fit the machine".into()),
-        Err(error) => Finding::failure(explain(error), "bring that size within its bound"),
-    });
+    let sizes_fit = add(
+        "sizes",
+        match check::sizes(options) {
+            Ok(()) => Finding::Ok("they fit together, and fit the machine".into()),
+            Err(error) => Finding::failure(explain(error), "bring that size within its bound"),
+        },
+    );
     let Some(dir) = &options.data_dir else { return };
     if !add("data directory", directory(dir, "data_dir")) {
         return;
     }
     if sizes_fit {
-        add("free space", match check::free_space(options) {
-            Ok(needed) => Finding::Ok(format!("there is room for {}", ByteSize(needed))),
-            Err(error) => Finding::failure(error, "lower disk_capacity, or free some space"),
-        });
+        add(
+            "free space",
+            match check::free_space(options) {
+                Ok(needed) => Finding::Ok(format!("there is room for {}", ByteSize(needed))),
+                Err(error) => Finding::failure(error, "lower disk_capacity, or free some space"),
+            },
+        );
     }
-    add("direct I/O", match check::direct_io(dir) {
-        Ok(()) => Finding::Ok("wrote and read a block".into()),
-        Err(error) => Finding::warning(
-            format!("{dir:?} has none ({error}), so the store goes through the page cache"),
-            "put data_dir on a local ext4 or XFS disk",
-        ),
-    });
+    add(
+        "direct I/O",
+        match check::direct_io(dir) {
+            Ok(()) => Finding::Ok("wrote and read a block".into()),
+            Err(error) => Finding::warning(
+                format!("{dir:?} has none ({error}), so the store goes through the page cache"),
+                "put data_dir on a local ext4 or XFS disk",
+            ),
+        },
+    );
 }
 
 /// `key` is the setting that names it.

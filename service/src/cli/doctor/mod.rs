@@ -20,16 +20,22 @@ pub(super) fn run<S: Shell>(sources: &Sources) -> Result<(), Fatal> {
     let named = |path: PathBuf| format!("using {path:?}");
 
     let config = sources.load_server();
-    report.add("config", match &config {
-        Ok(_) => Finding::Ok(sources.toml().map_or("no file, so the defaults".into(), named)),
-        Err(error) => Finding::failure(error, FIX_CONFIG),
-    });
+    report.add(
+        "config",
+        match &config {
+            Ok(_) => Finding::Ok(sources.toml().map_or("no file, so the defaults".into(), named)),
+            Err(error) => Finding::failure(error, FIX_CONFIG),
+        },
+    );
     let files = sources.load_files();
-    report.add("files config", match &files {
-        Ok(Some(_)) => Finding::Ok(sources.ov_conf().map_or("using --root".into(), named)),
-        Ok(None) => Finding::Ok("none, so the file API is off".into()),
-        Err(error) => Finding::failure(error, FIX_CONFIG),
-    });
+    report.add(
+        "files config",
+        match &files {
+            Ok(Some(_)) => Finding::Ok(sources.ov_conf().map_or("using --root".into(), named)),
+            Ok(None) => Finding::Ok("none, so the file API is off".into()),
+            Err(error) => Finding::failure(error, FIX_CONFIG),
+        },
+    );
     let (config, files) = (config.ok(), files.ok().flatten());
 
     if let Some(config) = &config {
@@ -41,10 +47,15 @@ pub(super) fn run<S: Shell>(sources: &Sources) -> Result<(), Fatal> {
 
     let Some(files) = files else { return report.finish() };
     if let Some(config) = &config {
-        report.add("layout", match sources.check_apart(config, &files) {
-            Ok(()) => Finding::Ok("no store is inside the root".into()),
-            Err(error) => Finding::failure(error, "give the root and each store a place of its own"),
-        });
+        report.add(
+            "layout",
+            match sources.check_apart(config, &files) {
+                Ok(()) => Finding::Ok("no store is inside the root".into()),
+                Err(error) => {
+                    Finding::failure(error, "give the root and each store a place of its own")
+                }
+            },
+        );
     }
     report.add("backend", files::backend(files.backend));
     let Some(cache) = files.cache else {

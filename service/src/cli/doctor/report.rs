@@ -11,8 +11,14 @@ use crate::error::Fatal;
 pub(super) enum Finding {
     Ok(String),
     /// The server would start, and be slower than it could be.
-    Warning { cause: String, fix: String },
-    Failure { cause: String, fix: String },
+    Warning {
+        cause: String,
+        fix: String,
+    },
+    Failure {
+        cause: String,
+        fix: String,
+    },
 }
 
 impl Finding {
