@@ -138,7 +138,9 @@ async fn writes(fs: &dyn FileSystem) {
     fs.write_with(&path("appended"), "a".into(), WriteMode::Append).await.unwrap();
     fs.write_with(&path("at"), "b".into(), WriteMode::At(1)).await.unwrap();
     fs.create(&path("created")).await.unwrap();
-    fs.chmod(&path("appended"), 0o640).await.unwrap();
+    // A backend with no permission bits refuses.
+    let outcome = fs.chmod(&path("appended"), 0o640).await.map_err(|error| error.kind());
+    assert!(matches!(outcome, Ok(()) | Err(InvalidOperation)), "chmod: {outcome:?}");
     assert_eq!(snapshot(fs).await, "appended=a at=\0b created= file=");
 }
 

@@ -15,6 +15,8 @@ pub struct ProxiedRequest {
     pub method: String,
     /// The path and query, as they were sent.
     pub target: String,
+    /// Its `Content-Type`.
+    pub content_type: Option<String>,
 }
 
 impl ProxiedRequest {
@@ -31,6 +33,8 @@ pub enum ProxyFault {
     Status(u16),
     /// The server carries it out, but the connection closes in place of the answer.
     LostAnswer,
+    /// The connection closes after so many bytes of the answer.
+    CutAnswer(u64),
     /// It is never answered, and never reaches the server.
     Silence,
 }
@@ -141,13 +145,24 @@ fn forward_requests(
                 let answer = format!("HTTP/1.1 {status} Fault\r\ncontent-length: 0\r\n\r\n");
                 client.write_all(answer.as_bytes())?;
             }
-            Some(ProxyFault::LostAnswer) => {
-                let mut aside = TcpStream::connect(server.peer_addr()?)?;
-                return aside.write_all(&bytes).and_then(|()| aside.read_exact(&mut [0]));
-            }
+            Some(ProxyFault::LostAnswer) => return answer_in_part(&bytes, server, 0, client),
+            Some(ProxyFault::CutAnswer(len)) => return answer_in_part(&bytes, server, len, client),
             Some(ProxyFault::Silence) => {}
         }
     }
+}
+
+/// Asks on a connection of its own, since the usual one's answers are relayed whole.
+fn answer_in_part(
+    request: &[u8],
+    server: &TcpStream,
+    len: u64,
+    mut client: &TcpStream,
+) -> io::Result<()> {
+    let mut aside = TcpStream::connect(server.peer_addr()?)?;
+    aside.write_all(request)?;
+    aside.peek(&mut [0])?;
+    io::copy(&mut aside.take(len), &mut client).map(drop)
 }
 
 /// Records and delays a request, and decides its fate.
@@ -174,10 +189,14 @@ fn read_request(reader: &mut impl BufRead) -> io::Result<(ProxiedRequest, Vec<u8
     let mut headers = [httparse::EMPTY_HEADER; 32];
     let mut head = httparse::Request::new(&mut headers);
     head.parse(&bytes).map_err(io::Error::other)?;
-    let len = head.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
-    let len = len.map_or(Ok(0), |len| String::from_utf8_lossy(len.value).parse());
+    let header = |name| {
+        let found = head.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name));
+        found.map(|header| String::from_utf8_lossy(header.value).into_owned())
+    };
+    let len = header("content-length").map_or(Ok(0), |len| len.parse());
+    let content_type = header("content-type");
     let (method, target) = (head.method.unwrap_or_default(), head.path.unwrap_or_default());
-    let request = ProxiedRequest { method: method.into(), target: target.into() };
+    let request = ProxiedRequest { method: method.into(), target: target.into(), content_type };
     reader.take(len.map_err(io::Error::other)?).read_to_end(&mut bytes)?;
     Ok((request, bytes))
 }

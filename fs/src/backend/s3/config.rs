@@ -38,6 +38,7 @@ pub struct S3Config {
     /// Gives each object the content type that its extension suggests.
     pub auto_detect_content_type: bool,
     /// Characters that are stored as `!` and two hex digits. By default `?#%+@`.
+    /// Add `\` for SeaweedFS, which takes it for `/`.
     pub normalize_encoding_chars: String,
 }
 

@@ -85,3 +85,25 @@ impl Found {
         self.prefixes.extend(page.common_prefixes.into_iter().filter_map(|one| decode(one.prefix)));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn odd_keys_come_through_a_page() {
+        let listed = |key| {
+            let rest = "<Size>1</Size><LastModified>2020-01-01T00:00:00.5Z</LastModified>";
+            format!("<Contents><Key>{key}</Key>{rest}</Contents>")
+        };
+        let page = format!(
+            "<ListBucketResult><IsTruncated>false</IsTruncated><EncodingType>url</EncodingType>{}\
+             <CommonPrefixes><Prefix>d//</Prefix></CommonPrefixes></ListBucketResult>",
+            ["d/..", "d/%01", "d/%FF", "d/a+b%2B", "other"].map(listed).concat()
+        );
+        let mut found = Found::default();
+        found.add(xml::parse(page.as_bytes()).unwrap(), "d/");
+        assert_eq!(Vec::from_iter(found.keys()), ["d/..", "d/\u{1}", "d/a b+", "d//"]);
+        assert!(xml::parse::<xml::ListPage>(b"<html></html>").is_err());
+    }
+}

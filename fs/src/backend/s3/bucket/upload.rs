@@ -87,16 +87,13 @@ impl Bucket {
     }
 
     pub async fn copy(&self, from: &Object, to: &str) -> Outcome<()> {
-        if from.size > MAX_COPY_LEN {
+        // Not every server lets a copy have another content type.
+        if from.size > MAX_COPY_LEN || self.content_type(&from.key) != self.content_type(to) {
             return self.upload(to, self.read(from, 0..from.size), Condition::None).await;
         }
         let source = format!("/{}/{}", self.name, encode_key(&from.key));
-        let is_retyped = self.content_type(&from.key) != self.content_type(to);
-        let request = match is_retyped {
-            true => self.creating(Method::PUT, to).header("x-amz-metadata-directive", "REPLACE"),
-            false => Request::new(Method::PUT, to),
-        };
-        let answer = self.send(request.header("x-amz-copy-source", source)).await?;
+        let request = Request::new(Method::PUT, to).header("x-amz-copy-source", source);
+        let answer = self.send(request).await?;
         xml::parse::<xml::Stored>(&answer.body).map(drop)
     }
 
