@@ -51,6 +51,12 @@ impl Budget {
     }
 }
 
+impl Permit {
+    pub fn amount(&self) -> usize {
+        self.amount
+    }
+}
+
 impl<B: Deref<Target = Budget>> Drop for Permit<B> {
     fn drop(&mut self) {
         self.budget.left.fetch_add(self.amount, Ordering::AcqRel);

@@ -12,6 +12,8 @@ pub(crate) enum Fatal {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Store(ragfs_host::OpenError),
+    #[error(transparent)]
+    Files(#[from] ragfs_fs::Error),
     #[error("cannot {0}: {1}")]
     Io(String, io::Error),
     #[error("{0}")]

@@ -7,10 +7,15 @@ use std::time::Duration;
 
 use hyper::StatusCode;
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, text};
+use prometheus_client::encoding::{
+    DescriptorEncoder, EncodeLabelSet, EncodeMetric, NoLabelSet, text,
+};
 use prometheus_client::metrics::MetricType;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
 
+use crate::http::Files;
 use crate::server::Node;
 
 #[derive(Clone, Copy)]
@@ -56,6 +61,22 @@ impl Tally {
     }
 }
 
+/// The file port's answered requests.
+#[derive(Default)]
+pub(crate) struct FileRequests(Family<FileLabels, Counter>);
+
+#[derive(Clone, Debug, Hash, PartialEq, Eq, EncodeLabelSet)]
+struct FileLabels {
+    operation: &'static str,
+    status: u16,
+}
+
+impl FileRequests {
+    pub fn record(&self, operation: &'static str, status: StatusCode) {
+        self.0.get_or_create(&FileLabels { operation, status: status.as_u16() }).inc();
+    }
+}
+
 pub(crate) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// The node's metrics, in Prometheus's OpenMetrics text format.
@@ -82,7 +103,7 @@ impl Collector for NodeCollector {
         let gauges = [
             (
                 "connections",
-                "Open connections to the data port.",
+                "Open connections to the data and file ports.",
                 node.data_connections.used() as u64,
             ),
             ("requests_in_progress", "Requests being handled.", node.requests.used() as u64),
@@ -111,11 +132,41 @@ impl Collector for NodeCollector {
             ("store_write_errors", "Writes that the disk refused.", usage.write_errors),
         ];
         for (name, help, value) in counters {
-            let mut metric = encoder.encode_descriptor(name, help, None, MetricType::Counter)?;
-            metric.encode_counter::<NoLabelSet, _, u64>(&value, None)?;
+            encode_counter(&mut encoder, name, help, value)?;
         }
-        Ok(())
+        node.files.as_ref().map_or(Ok(()), |files| encode_files(&mut encoder, files))
     }
+}
+
+fn encode_counter(
+    encoder: &mut DescriptorEncoder,
+    name: &str,
+    help: &str,
+    value: u64,
+) -> fmt::Result {
+    let mut metric = encoder.encode_descriptor(name, help, None, MetricType::Counter)?;
+    metric.encode_counter::<NoLabelSet, _, u64>(&value, None)
+}
+
+fn encode_files(encoder: &mut DescriptorEncoder, files: &Files) -> fmt::Result {
+    let (name, help) = ("file_requests", "Answered requests to the file port.");
+    files.requests.0.encode(encoder.encode_descriptor(name, help, None, MetricType::Counter)?)?;
+    let Some(metrics) = files.cache.as_ref().map(|cache| cache.metrics()) else { return Ok(()) };
+    for (name, help, value) in metrics.counters() {
+        encode_counter(encoder, &format!("fs_{name}"), help, value)?;
+    }
+    let (name, help) = ("fs_provider_duration_seconds", "Calls to the cache's provider.");
+    let mut family = encoder.encode_descriptor(name, help, None, MetricType::Histogram)?;
+    for (operation, latency) in metrics.latencies() {
+        let (seconds, buckets) = (latency.sum.as_secs_f64(), latency.buckets());
+        family.encode_family(&[("operation", operation)])?.encode_histogram::<NoLabelSet>(
+            seconds,
+            latency.count(),
+            &buckets,
+            None,
+        )?;
+    }
+    Ok(())
 }
 
 impl NodeCollector {

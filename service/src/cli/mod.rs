@@ -1,6 +1,7 @@
 //! The command line, which both binaries share.
 
 mod doctor;
+mod fs;
 mod init;
 mod sources;
 mod start;
@@ -23,6 +24,8 @@ enum Command {
     Init,
     /// Try all that `start` needs, and say how to fix what fails. It changes nothing.
     Doctor(Sources),
+    /// Work with the files of a running server.
+    Fs(fs::FsArgs),
 }
 
 /// Runs the command that the process was given. Bad usage exits with 2, and any other error with 1.
@@ -32,6 +35,7 @@ pub fn main<S: Shell>() -> ExitCode {
         Command::Start(sources) => start::run::<S>(&sources),
         Command::Init => init::run::<S>(),
         Command::Doctor(sources) => doctor::run::<S>(&sources),
+        Command::Fs(args) => return fs::run(S::NAME, args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

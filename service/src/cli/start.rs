@@ -16,5 +16,5 @@ pub(super) fn run<S: Shell>(sources: &Sources) -> Result<(), Fatal> {
     for path in sources.found() {
         tracing::info!("using {path:?}");
     }
-    server::run::<S>(&config)
+    server::run::<S>(&config, files.as_ref())
 }

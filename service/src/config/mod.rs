@@ -9,6 +9,7 @@ mod keys;
 mod load;
 #[cfg(test)]
 mod tests;
+mod token;
 mod value;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ use bytesize::MIB;
 
 pub use error::ConfigError;
 use error::Origin;
+pub(crate) use token::Token;
 
 /// All settings, with defaults filled in. Read them with [`Config::load`].
 #[derive(Clone, Debug, Default)]
@@ -60,6 +62,10 @@ pub struct Server {
     pub listen_data_addr: SocketAddr,
     /// Where the control API listens. Port 0 takes any free port.
     pub listen_ctrl_addr: SocketAddr,
+    /// Where the file API listens, if there is a backend. Port 0 takes any free port.
+    pub listen_files_addr: SocketAddr,
+    /// The name of the environment variable that holds the file API's token.
+    pub token_env: Option<String>,
     /// The data address to give clients, if not the bound one.
     pub advertise_data_addr: Option<SocketAddr>,
     /// The control address to give clients, if not the bound one.
@@ -80,6 +86,8 @@ impl Default for Server {
             dir: ".ragfs".into(),
             listen_data_addr: (Ipv4Addr::LOCALHOST, 7654).into(),
             listen_ctrl_addr: (Ipv4Addr::LOCALHOST, 7655).into(),
+            listen_files_addr: (Ipv4Addr::LOCALHOST, 7650).into(),
+            token_env: None,
             advertise_data_addr: None,
             advertise_ctrl_addr: None,
             initial_peers: Vec::new(),

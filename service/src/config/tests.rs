@@ -40,6 +40,8 @@ const EVERY_KEY: &str = r#"
 dir = "node"
 listen_data_addr = "0.0.0.0:1"
 listen_ctrl_addr = "[::1]:2"
+listen_files_addr = "127.0.0.5:5"
+token_env = "MY_TOKEN"
 advertise_data_addr = "127.0.0.3:3"
 advertise_ctrl_addr = "127.0.0.4:4"
 initial_peers = []
@@ -83,6 +85,8 @@ fn assert_every_key(config: &Config) {
         dir: "node".into(),
         listen_data_addr: "0.0.0.0:1".parse().unwrap(),
         listen_ctrl_addr: "[::1]:2".parse().unwrap(),
+        listen_files_addr: "127.0.0.5:5".parse().unwrap(),
+        token_env: Some("MY_TOKEN".into()),
         advertise_data_addr: "127.0.0.3:3".parse().ok(),
         advertise_ctrl_addr: "127.0.0.4:4".parse().ok(),
         initial_peers: Vec::new(),
@@ -294,6 +298,7 @@ fn bad_values_say_what_is_expected() {
         ("server.dir", "''", "a path such as"),
         ("server.listen_data_addr", "'localhost:1'", "no host names"),
         ("server.listen_data_addr", "'127.0.0.1:7655'", "one port"),
+        ("server.token_env", "'$TOKEN'", "the name of an environment variable"),
         ("server.cluster_id", "7", "a string such as"),
         ("server.threads", "0", "from 1 to 1024"),
         ("server.threads", "1025", "from 1 to 1024"),

@@ -49,6 +49,15 @@ impl Value {
         self.parse_text(what, |text| text.trim().parse().ok())
     }
 
+    /// Doesn't quote a bad one, which may be the secret itself.
+    pub fn variable_name(&self) -> Result<String, String> {
+        let is_name = |text: &String| {
+            !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        let expected = r#"expected the name of an environment variable, such as "RAGFS_TOKEN""#;
+        self.text.clone().filter(is_name).ok_or_else(|| expected.into())
+    }
+
     pub fn urls(&self) -> Result<Vec<String>, String> {
         let urls = self.list.clone();
         urls.ok_or_else(|| self.expected("a list of URLs, or [] for none"))

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::convert::Infallible;
+use std::error::Error;
 use std::future::poll_fn;
 use std::io::{self, IoSlice};
 use std::pin::{Pin, pin};
@@ -10,13 +11,12 @@ use std::time::Duration;
 
 use futures_lite::FutureExt;
 use futures_lite::future::yield_now;
-use hyper::Request;
 use hyper::body::{Body, Incoming};
 use hyper::rt::{Read, ReadBuf, ReadBufCursor, Write};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
+use hyper::{Method, Request, Response};
 
-use super::reply::Reply;
 use crate::Shell;
 use crate::server::Watch;
 
@@ -25,19 +25,33 @@ pub(super) const BUFFER_BYTES: usize = 32 << 10;
 /// How long a refused client may go on sending before it must look at its reply.
 const LINGER: Duration = Duration::from_secs(2);
 
-pub(super) async fn serve<S: Shell, F: Future<Output = Reply>>(
+/// What it means when a client closes its sending side before it has its reply.
+#[derive(PartialEq, Eq)]
+pub(super) enum HalfClose {
+    /// It has no more to ask.
+    Waits,
+    /// It has gone, so its request is dropped.
+    Cancels,
+}
+
+pub(super) async fn serve<S: Shell, B, F>(
     mut stream: S::Stream,
     watch: &Watch,
+    half_close: HalfClose,
     handle: impl Fn(Request<Incoming>) -> F,
-) {
+) where
+    B: Body<Error: Into<Box<dyn Error + Send + Sync>>> + 'static,
+    F: Future<Output = Response<B>>,
+{
     let is_body_unread = &Cell::new(false);
     let service = service_fn(|request: Request<Incoming>| {
         watch.set_handling(true);
         let has_body = !request.body().is_end_stream();
+        let is_put = request.method() == Method::PUT;
         let reply = handle(request);
         async move {
             let reply = reply.await;
-            is_body_unread.set(has_body && reply.status() != hyper::StatusCode::CREATED);
+            is_body_unread.set(has_body && !(is_put && reply.status().is_success()));
             watch.set_handling(false);
             Ok::<_, Infallible>(reply)
         }
@@ -45,7 +59,8 @@ pub(super) async fn serve<S: Shell, F: Future<Output = Reply>>(
     let should_linger = {
         let mut builder = http1::Builder::new();
         // Vectored writes send a value from where it is, under its budget, rather than from a copy.
-        builder.max_buf_size(BUFFER_BYTES).writev(true).half_close(true).header_read_timeout(None);
+        builder.max_buf_size(BUFFER_BYTES).writev(true).header_read_timeout(None);
+        builder.half_close(half_close == HalfClose::Waits);
         let mut connection =
             pin!(builder.serve_connection(Watched { stream: &mut stream, watch }, service));
         let mut is_draining = false;

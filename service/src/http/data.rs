@@ -6,21 +6,16 @@ use bytes::Bytes;
 use futures_lite::FutureExt;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
-use hyper::header::HeaderValue;
 use hyper::{Method, Request, StatusCode, Uri};
 use ragfs_host::Limited;
 
 use super::connection::BUFFER_BYTES;
-use super::reply::{Refusal, Reply, TEXT, method_not_allowed, reply};
-use super::target;
+use super::reply::{BINARY, Refusal, Reply, TEXT, after, method_not_allowed, reply};
+use super::{memory, target};
 use crate::Shell;
-use crate::budget::{Budget, Permit};
+use crate::budget::Budget;
 use crate::metrics::Operation;
 use crate::server::Worker;
-
-const BINARY: HeaderValue = HeaderValue::from_static("application/octet-stream");
-/// How long a get waits for slow readers to free memory for its value.
-const DOWNLOAD_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) async fn handle<S: Shell>(worker: &Worker<S>, request: Request<Incoming>) -> Reply {
     let began = Instant::now();
@@ -43,13 +38,9 @@ async fn dispatch<S: Shell>(
     uri: &Uri,
     body: Incoming,
 ) -> Result<Reply, Refusal> {
-    let requests = &worker.node.requests;
-    let _permit = Budget::try_take(requests, 1).ok_or_else(|| {
-        Refusal::overloaded(format_args!(
-            "max_concurrent_requests ({}) are in progress",
-            requests.total()
-        ))
-    })?;
+    let node = &worker.node;
+    let _permit =
+        Budget::try_take(&*node.requests, 1).ok_or_else(|| Refusal::too_many_requests(node))?;
     match operation {
         Operation::Get => Ok(match get(worker, &target::key(uri)?).await? {
             Some(value) => reply(StatusCode::OK, BINARY, value),
@@ -74,32 +65,15 @@ async fn get<S: Shell>(worker: &Worker<S>, key: &str) -> Result<Option<Bytes>, R
     let (mut allowed, mut permit) = (BUFFER_BYTES, None);
     loop {
         match (worker.store.get_up_to(key, allowed).await?, permit.take()) {
-            (Limited::Got(Some(value)), Some(_permit)) => {
-                return Ok(Some(Bytes::from_owner(Download { value, _permit })));
+            (Limited::Got(value), share) => {
+                return Ok(value.map(|value| memory::hold(value, share)));
             }
-            (Limited::Got(value), _) => return Ok(value),
             (Limited::Needs(len), too_small) => {
                 drop(too_small);
-                let take = async { Ok(worker.node.downloads.take(len).await) };
-                let cause = "other replies hold all of max_inflight_body_bytes";
-                permit = Some(
-                    take.or(after::<S, _>(DOWNLOAD_WAIT, || Refusal::overloaded(cause))).await?,
-                );
+                permit = Some(memory::for_reply::<S>(&worker.node, len).await?);
                 allowed = len;
             }
         }
-    }
-}
-
-/// A value that keeps its share until the last byte is sent.
-struct Download {
-    value: Bytes,
-    _permit: Permit,
-}
-
-impl AsRef<[u8]> for Download {
-    fn as_ref(&self) -> &[u8] {
-        &self.value
     }
 }
 
@@ -119,8 +93,8 @@ async fn put<S: Shell>(
         Ok(worker.store.check_put(key.len(), len)?)
     };
     check_len(declared.unwrap_or(0))?;
-    let _permit = Budget::try_take(&node.uploads, declared.unwrap_or(node.max_body_bytes))
-        .ok_or_else(|| Refusal::overloaded("other uploads hold all of max_inflight_body_bytes"))?;
+    let _permit = Budget::try_take(&*node.uploads, declared.unwrap_or(node.max_body_bytes))
+        .ok_or_else(|| Refusal::overloaded(memory::UPLOADS_ARE_FULL))?;
     let too_slow = || {
         let cause =
             format!("the body took over body_timeout_ms ({})", node.body_timeout.as_millis());
@@ -138,8 +112,7 @@ async fn read_body(
 ) -> Result<Bytes, Refusal> {
     let mut value = Vec::new();
     while let Some(frame) = body.frame().await {
-        let frame =
-            frame.map_err(|_| Refusal::bad_request("the body is malformed, or ends early"))?;
+        let frame = frame.map_err(|_| Refusal::cut_body())?;
         let Ok(data) = frame.into_data() else { continue };
         if Some(data.len()) == declared {
             return Ok(data);
@@ -149,13 +122,4 @@ async fn read_body(
         value.extend_from_slice(&data);
     }
     Ok(value.into())
-}
-
-/// Refuses after `wait`.
-async fn after<S: Shell, T>(
-    wait: Duration,
-    refusal: impl FnOnce() -> Refusal,
-) -> Result<T, Refusal> {
-    S::sleep(wait).await;
-    Err(refusal())
 }

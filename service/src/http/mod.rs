@@ -1,14 +1,19 @@
-//! The two HTTP ports. `docs/http-api.md` describes them.
+//! The HTTP ports. `docs/http-api.md` and `docs/file-api.md` describe them.
 
 mod connection;
 mod control;
 mod data;
+mod files;
+mod memory;
 mod reply;
 mod target;
 
 use std::net::IpAddr;
+use std::rc::Rc;
 use std::sync::Arc;
 
+use self::connection::HalfClose;
+pub(crate) use self::files::{Access, Files};
 use crate::Shell;
 use crate::server::{Node, Watch, Worker};
 
@@ -17,8 +22,20 @@ pub(crate) const TOO_MANY_CONNECTIONS: &str = "HTTP/1.1 429 Too Many Requests\r\
     content-type: text/plain\r\nconnection: close\r\ncontent-length: 56\r\n\r\n\
     429 Too Many Requests: all of max_connections are in use";
 
+/// The same on the file port.
+pub(crate) const TOO_MANY_CONNECTIONS_JSON: &str = "HTTP/1.1 429 Too Many Requests\r\n\
+    content-type: application/json\r\nconnection: close\r\ncontent-length: 69\r\n\r\n\
+    {\"error\":\"overloaded\",\"message\":\"all of max_connections are in use\"}\n";
+
 pub(crate) async fn serve_data<S: Shell>(worker: &Worker<S>, stream: S::Stream, watch: &Watch) {
-    connection::serve::<S, _>(stream, watch, |request| data::handle(worker, request)).await;
+    let handle = |request| data::handle(worker, request);
+    connection::serve::<S, _, _>(stream, watch, HalfClose::Waits, handle).await;
+}
+
+pub(crate) async fn serve_files<S: Shell>(node: &Node, stream: S::Stream, watch: &Rc<Watch>) {
+    let Some(files) = &node.files else { return };
+    let handle = |request| files::handle::<S>(node, files, watch, request);
+    connection::serve::<S, _, _>(stream, watch, HalfClose::Cancels, handle).await;
 }
 
 /// `local_ip` is where the client reached us.
@@ -29,5 +46,5 @@ pub(crate) async fn serve_control<S: Shell>(
     watch: &Watch,
 ) {
     let handle = |request| async move { control::handle(node, local_ip, &request) };
-    connection::serve::<S, _>(stream, watch, handle).await;
+    connection::serve::<S, _, _>(stream, watch, HalfClose::Waits, handle).await;
 }

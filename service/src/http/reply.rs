@@ -1,14 +1,19 @@
 //! Replies, and the refusals that name their cause.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::Full;
 use hyper::header::{ALLOW, CONTENT_TYPE, HeaderValue};
 use hyper::{Response, StatusCode};
 
+use crate::Shell;
+use crate::server::Node;
+
 pub(super) type Reply = Response<Full<Bytes>>;
 
+pub(super) const BINARY: HeaderValue = HeaderValue::from_static("application/octet-stream");
 pub(super) const TEXT: HeaderValue = HeaderValue::from_static("text/plain");
 
 pub(super) fn reply(
@@ -31,8 +36,8 @@ pub(super) fn method_not_allowed(allowed: &'static str) -> Reply {
 /// A request that was not carried out. The cause never quotes the client.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Refusal {
-    status: StatusCode,
-    cause: String,
+    pub status: StatusCode,
+    pub cause: String,
 }
 
 impl Refusal {
@@ -48,9 +53,27 @@ impl Refusal {
         Self::new(StatusCode::TOO_MANY_REQUESTS, cause)
     }
 
+    pub fn cut_body() -> Self {
+        Self::bad_request("the body is malformed, or ends early")
+    }
+
+    pub fn too_many_requests(node: &Node) -> Self {
+        let most = node.requests.total();
+        Self::overloaded(format_args!("max_concurrent_requests ({most}) are in progress"))
+    }
+
     pub fn into_reply(self) -> Reply {
         reply(self.status, TEXT, format!("{}: {}", self.status, self.cause))
     }
+}
+
+/// Refuses after `wait`.
+pub(super) async fn after<S: Shell, T>(
+    wait: Duration,
+    refusal: impl FnOnce() -> Refusal,
+) -> Result<T, Refusal> {
+    S::sleep(wait).await;
+    Err(refusal())
 }
 
 impl From<ragfs_host::Error> for Refusal {

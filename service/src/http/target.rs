@@ -1,4 +1,4 @@
-//! The key and time to live that a request's URL names.
+//! What a request's URL names: a key, a time to live, or other parameters.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -32,11 +32,20 @@ pub(super) fn ttl(uri: &Uri) -> Result<Option<Duration>, Refusal> {
     parameter(uri, "ttl")?.map(parse).transpose()
 }
 
-fn parameter<'a>(uri: &'a Uri, name: &str) -> Result<Option<Cow<'a, str>>, Refusal> {
-    let pairs =
-        uri.query().unwrap_or("").split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+fn pairs(uri: &Uri) -> impl Iterator<Item = (&str, &str)> {
+    let pairs = uri.query().unwrap_or("").split('&').filter(|pair| !pair.is_empty());
+    pairs.map(|pair| pair.split_once('=').unwrap_or((pair, "")))
+}
+
+/// The names of the query's parameters.
+pub(super) fn names(uri: &Uri) -> impl Iterator<Item = Result<Cow<'_, str>, Refusal>> {
+    let not_utf8 = || Refusal::bad_request("a parameter's name is not UTF-8");
+    pairs(uri).map(move |(name, _)| form_decode(name).ok_or_else(not_utf8))
+}
+
+pub(super) fn parameter<'a>(uri: &'a Uri, name: &str) -> Result<Option<Cow<'a, str>>, Refusal> {
     let mut values =
-        pairs.filter(|(given, _)| form_decode(given).is_some_and(|given| given == name));
+        pairs(uri).filter(|(given, _)| form_decode(given).is_some_and(|given| given == name));
     let Some((_, value)) = values.next() else { return Ok(None) };
     if values.next().is_some() {
         return Err(Refusal::bad_request(format_args!("the query has more than one {name}")));

@@ -14,7 +14,7 @@ use socket2::{Domain, Socket, Type};
 
 use super::{Node, Workers};
 use crate::budget::Budget;
-use crate::http::TOO_MANY_CONNECTIONS;
+use crate::http::{TOO_MANY_CONNECTIONS, TOO_MANY_CONNECTIONS_JSON};
 
 const BACKLOG: i32 = 4096;
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
@@ -23,6 +23,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(10);
 pub(super) enum Port {
     Data,
     Control,
+    Files,
 }
 
 pub(super) struct Listener {
@@ -48,15 +49,16 @@ impl Listener {
 
     fn accept(&self, node: &Node, workers: &Workers) -> io::Result<()> {
         let (socket, _) = self.socket.accept()?;
-        let budget = match self.port {
-            Port::Data => &node.data_connections,
-            Port::Control => &node.ctrl_connections,
+        let (budget, refusal) = match self.port {
+            Port::Data => (&node.data_connections, TOO_MANY_CONNECTIONS),
+            Port::Control => (&node.ctrl_connections, TOO_MANY_CONNECTIONS),
+            Port::Files => (&node.data_connections, TOO_MANY_CONNECTIONS_JSON),
         };
         // A socket that can't be set up has already lost its client.
         if socket.set_nonblocking(true).and_then(|()| socket.set_nodelay(true)).is_ok() {
             match Budget::try_take(budget.clone(), 1) {
                 Some(permit) => workers.hand_over(self.port, socket, permit),
-                None => turn_away(socket),
+                None => turn_away(socket, refusal),
             }
         }
         Ok(())
@@ -75,10 +77,10 @@ fn listen(addr: SocketAddr) -> io::Result<TcpListener> {
     Ok(socket.into())
 }
 
-fn turn_away(mut socket: TcpStream) {
+fn turn_away(mut socket: TcpStream, refusal: &str) {
     // Closing on an unread request would reset the connection, and lose the reply.
     _ = socket.read(&mut [0; 4096]);
-    _ = socket.write(TOO_MANY_CONNECTIONS.as_bytes());
+    _ = socket.write(refusal.as_bytes());
 }
 
 /// Becomes readable on SIGTERM, SIGINT or SIGHUP, or when a worker ends.
@@ -113,7 +115,7 @@ impl Drop for StopOnDrop {
 
 /// Accepts until the signal, and then closes the ports.
 pub(super) fn until_stopped(
-    listeners: [Listener; 2],
+    listeners: Vec<Listener>,
     stop: &StopSignal,
     node: &Node,
     workers: &Workers,

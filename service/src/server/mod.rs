@@ -11,6 +11,8 @@ use std::thread;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use futures_lite::future::block_on;
+use ragfs_fs::config::{FsConfig, Mount};
 use ragfs_host::{OpenError, Options, SizeError, Store};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -22,6 +24,7 @@ use crate::Shell;
 use crate::budget::Budget;
 use crate::config::Config;
 use crate::error::Fatal;
+use crate::http::{Access, Files};
 use crate::identity::Identity;
 use crate::metrics::Tally;
 
@@ -33,24 +36,27 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 /// What all threads share.
 pub(crate) struct Node {
     pub store: Store,
+    /// What the file port serves, if there is a backend.
+    pub files: Option<Files>,
     pub identity: Identity,
     /// The addresses to give to clients. Their IP may be a wildcard.
     pub data_addr: SocketAddr,
     pub ctrl_addr: SocketAddr,
     pub max_body_bytes: usize,
     pub body_timeout: Duration,
-    pub requests: Budget,
-    pub uploads: Budget,
+    pub requests: Arc<Budget>,
+    pub uploads: Arc<Budget>,
     /// For large replies, from the read until the client has taken the last byte.
     pub downloads: Arc<Budget>,
+    /// Those of the file port count too.
     pub data_connections: Arc<Budget>,
     pub ctrl_connections: Arc<Budget>,
     /// One for each worker.
     pub tallies: Box<[Tally]>,
 }
 
-/// Serves until a signal says to stop.
-pub(crate) fn run<S: Shell>(config: &Config) -> Result<(), Fatal> {
+/// Serves until a signal says to stop. With `files`, the file port is on.
+pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result<(), Fatal> {
     let (server, limits) = (&config.server, config.server.request_limits);
     let stop = StopSignal::register().map_err(Fatal::io("handle signals"))?;
     raise_file_limit();
@@ -60,9 +66,18 @@ pub(crate) fn run<S: Shell>(config: &Config) -> Result<(), Fatal> {
         let refused = |error| config.error(key, format!("cannot listen on {addr}: {error}"));
         Listener::bind(port, addr).map_err(refused)
     };
+    let access = files.map(|_| Access::new(config)).transpose()?;
     let data = bind(Port::Data, "server.listen_data_addr", server.listen_data_addr)?;
     let ctrl = bind(Port::Control, "server.listen_ctrl_addr", server.listen_ctrl_addr)?;
+    let files_port = files
+        .map(|_| bind(Port::Files, "server.listen_files_addr", server.listen_files_addr))
+        .transpose()?;
     let store = open_store(config)?;
+    let mount = files.map(|files| open_mount(files, &store)).transpose()?;
+    let files = files
+        .zip(mount.as_ref())
+        .zip(access)
+        .map(|((files, mount), access)| Files::new(files, mount, access, server.dir.clone()));
     let identity = Identity::advance(&server.dir, &server.cluster_id)
         .map_err(Fatal::io(format!("write the node's identity in {}", server.dir.display())))?;
 
@@ -70,13 +85,14 @@ pub(crate) fn run<S: Shell>(config: &Config) -> Result<(), Fatal> {
         server.threads.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     let node = Arc::new(Node {
         store,
+        files,
         identity,
         data_addr: server.advertise_data_addr.unwrap_or(data.addr),
         ctrl_addr: server.advertise_ctrl_addr.unwrap_or(ctrl.addr),
         max_body_bytes: limits.max_body_bytes,
         body_timeout: Duration::from_millis(limits.body_timeout_ms).min(MAX_TIMEOUT),
-        requests: Budget::new(limits.max_concurrent_requests),
-        uploads: Budget::new(limits.max_inflight_body_bytes),
+        requests: Budget::new(limits.max_concurrent_requests).into(),
+        uploads: Budget::new(limits.max_inflight_body_bytes).into(),
         downloads: Budget::new(limits.max_inflight_body_bytes).into(),
         data_connections: Budget::new(limits.max_connections).into(),
         ctrl_connections: Budget::new(CONTROL_CONNECTIONS).into(),
@@ -84,15 +100,21 @@ pub(crate) fn run<S: Shell>(config: &Config) -> Result<(), Fatal> {
     });
     let workers = Workers::start::<S>(&node, &stop).map_err(Fatal::io("start a worker"))?;
     let (data_addr, ctrl_addr) = (data.addr, ctrl.addr);
+    let and_files = files_port.as_ref().map(|port| format!(" and http://{} (files)", port.addr));
     tracing::info!(
         threads,
-        "{} listening on http://{data_addr} (data) and http://{ctrl_addr} (control)",
-        S::NAME
+        "{} listening on http://{data_addr} (data) and http://{ctrl_addr} (control){}",
+        S::NAME,
+        and_files.unwrap_or_default()
     );
 
-    let accepted = accept::until_stopped([data, ctrl], &stop, &node, &workers);
+    let listeners = [data, ctrl].into_iter().chain(files_port).collect();
+    let accepted = accept::until_stopped(listeners, &stop, &node, &workers);
     tracing::info!("stopping");
     let drained = workers.drain();
+    if let Some(mount) = mount {
+        block_on(mount.close());
+    }
     node.store.close().map_err(Fatal::io("close the store"))?;
     accepted.map_err(Fatal::io("accept connections"))?;
     drained.map_err(Fatal::io("go on serving"))?;
@@ -119,6 +141,12 @@ fn open_store(config: &Config) -> Result<Store, Fatal> {
     let io = if store.is_direct() { "direct" } else { "buffered" };
     tracing::info!(dir = %config.data_dir().display(), %io, "{}", store.recovery());
     Ok(store)
+}
+
+fn open_mount(files: &FsConfig, store: &Store) -> Result<Mount, Fatal> {
+    let mount = files.open(Some(store))?;
+    tracing::info!("serving {}", mount.describe());
+    Ok(mount)
 }
 
 /// Puts a size that can't work in the config's terms.

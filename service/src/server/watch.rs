@@ -27,6 +27,8 @@ pub(crate) struct Watch {
     quiet_ticks: Cell<u32>,
     /// A request is being handled, under deadlines of its own.
     is_handling: Cell<bool>,
+    /// A reply is coming in pieces, under its source's deadlines.
+    is_streaming: Cell<bool>,
     /// The client is not taking its reply.
     is_blocked: Cell<bool>,
     has_timed_out: Cell<bool>,
@@ -40,6 +42,9 @@ pub(super) struct Registered<'a> {
     key: usize,
     watch: Rc<Watch>,
 }
+
+/// Marks a reply that is coming in pieces, until it is dropped.
+pub(crate) struct Streaming(Rc<Watch>);
 
 impl Watcher {
     pub fn new(stall_timeout: Duration) -> Self {
@@ -56,7 +61,7 @@ impl Watcher {
             let quiet = TICK * watch.quiet_ticks.replace(watch.quiet_ticks.get().saturating_add(1));
             let timeout = match () {
                 () if watch.is_blocked.get() => self.stall_timeout,
-                () if watch.is_handling.get() => Duration::MAX,
+                () if watch.is_handling.get() || watch.is_streaming.get() => Duration::MAX,
                 () if self.is_draining.get() => Duration::ZERO,
                 () => IDLE_TIMEOUT,
             };
@@ -93,6 +98,11 @@ impl Watch {
         self.quiet_ticks.set(0);
     }
 
+    pub fn begin_stream(self: &Rc<Self>) -> Streaming {
+        self.is_streaming.set(true);
+        Streaming(self.clone())
+    }
+
     pub fn note_write(&self, is_blocked: bool) {
         self.is_blocked.set(is_blocked);
         if !is_blocked {
@@ -108,10 +118,17 @@ impl Watch {
     }
 }
 
-impl Deref for Registered<'_> {
-    type Target = Watch;
+impl Drop for Streaming {
+    fn drop(&mut self) {
+        self.0.is_streaming.set(false);
+        self.0.quiet_ticks.set(0);
+    }
+}
 
-    fn deref(&self) -> &Watch {
+impl Deref for Registered<'_> {
+    type Target = Rc<Watch>;
+
+    fn deref(&self) -> &Rc<Watch> {
         &self.watch
     }
 }

@@ -136,6 +136,7 @@ impl<S: Shell> Worker<S> {
         let watch = self.watcher.watch();
         match port {
             Port::Data => http::serve_data(&self, stream, &watch).await,
+            Port::Files => http::serve_files::<S>(&self.node, stream, &watch).await,
             Port::Control => http::serve_control::<S>(&self.node, local.ip(), stream, &watch).await,
         }
     }

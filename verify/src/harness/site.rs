@@ -26,6 +26,8 @@ pub struct Server {
     pub data: SocketAddr,
     /// The control port.
     pub ctrl: SocketAddr,
+    /// The file port, if there is a backend.
+    pub files: Option<SocketAddr>,
     log: NamedTempFile,
 }
 
@@ -75,6 +77,7 @@ impl Site {
         command.env("HOME", self.path()).env_remove("RUST_LOG").stdin(Stdio::null());
         command.env("RAGFS_CONFIG_SERVER_LISTEN_DATA_ADDR", "127.0.0.1:0");
         command.env("RAGFS_CONFIG_SERVER_LISTEN_CTRL_ADDR", "127.0.0.1:0");
+        command.env("RAGFS_CONFIG_SERVER_LISTEN_FILES_ADDR", "127.0.0.1:0");
         command
     }
 
@@ -98,12 +101,12 @@ impl Server {
         loop {
             let status = process.status();
             let text = fs::read_to_string(log.path()).expect("the log is text");
-            let mut addrs = text
-                .split("http://")
-                .skip(1)
-                .filter_map(|rest| rest.split_once(' ')?.0.parse().ok());
-            if let Some((data, ctrl)) = addrs.next().zip(addrs.next()) {
-                return Ok(Self { process, data, ctrl, log });
+            let addr = |port: &str| {
+                let (before, _) = text.rsplit_once('\n')?.0.split_once(&format!(" ({port})"))?;
+                before.rsplit_once("http://")?.1.parse().ok()
+            };
+            if let Some((data, ctrl)) = addr("data").zip(addr("control")) {
+                return Ok(Self { process, data, ctrl, files: addr("files"), log });
             }
             if let Some(status) = status {
                 assert_eq!(status.code(), Some(1), "{text}");
@@ -117,6 +120,11 @@ impl Server {
     /// A new connection to the data port.
     pub fn client(&self) -> Client {
         Client::connect(self.data)
+    }
+
+    /// The URL of the file port.
+    pub fn files_url(&self) -> String {
+        format!("http://{}", self.files.expect("there is a backend"))
     }
 
     /// All that it has logged.

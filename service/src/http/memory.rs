@@ -1,0 +1,49 @@
+//! Shares of the memory that large bodies may hold.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_lite::FutureExt;
+
+use super::reply::{Refusal, after};
+use crate::Shell;
+use crate::budget::{Budget, Permit};
+use crate::server::Node;
+
+/// How long a request waits for slow clients to free memory.
+const WAIT: Duration = Duration::from_secs(2);
+
+pub(super) const UPLOADS_ARE_FULL: &str = "other uploads hold all of max_inflight_body_bytes";
+
+pub(super) async fn for_reply<S: Shell>(node: &Node, len: usize) -> Result<Permit, Refusal> {
+    take::<S>(&node.downloads, len, "other replies hold all of max_inflight_body_bytes").await
+}
+
+pub(super) async fn for_upload<S: Shell>(node: &Node, len: usize) -> Result<Permit, Refusal> {
+    take::<S>(&node.uploads, len, UPLOADS_ARE_FULL).await
+}
+
+async fn take<S: Shell>(budget: &Arc<Budget>, len: usize, cause: &str) -> Result<Permit, Refusal> {
+    let take = async { Ok(budget.take(len).await) };
+    take.or(after::<S, _>(WAIT, || Refusal::overloaded(cause))).await
+}
+
+/// Has `value` keep its share, if it needs one, until the last byte is sent.
+pub(super) fn hold(value: Bytes, share: Option<Permit>) -> Bytes {
+    match share {
+        Some(_share) => Bytes::from_owner(Held { value, _share }),
+        None => value,
+    }
+}
+
+struct Held {
+    value: Bytes,
+    _share: Permit,
+}
+
+impl AsRef<[u8]> for Held {
+    fn as_ref(&self) -> &[u8] {
+        &self.value
+    }
+}
