@@ -49,17 +49,24 @@ fn a_body_that_fails_aborts_its_upload() {
 fn concurrent_appends_lose_nothing() {
     let rig = Rig::new();
     let clients = [(); 3].map(|()| S3Fs::new(&rig.config).unwrap());
-    thread::scope(|scope| {
-        for (byte, fs) in (0..30).zip(clients.iter().cycle()) {
-            let append = async move {
-                fs.write_with(&path("f"), vec![byte].into(), WriteMode::Append).await
-            };
-            scope.spawn(|| block_on(append).unwrap());
-        }
+    let append = |byte: u8| {
+        let fs = &clients[usize::from(byte) % clients.len()];
+        block_on(fs.write_with(&path("f"), vec![byte].into(), WriteMode::Append))
+    };
+    let outcomes: [_; 30] = thread::scope(|scope| {
+        let threads = std::array::from_fn(|byte| scope.spawn(move || append(byte as u8)));
+        threads.map(|thread| thread.join().unwrap())
     });
-    let mut content = rig.read("f").to_vec();
-    content.sort_unstable();
-    assert_eq!(content, Vec::from_iter(0..30));
+    let content = rig.read("f");
+    assert!(content.len() >= 25, "{outcomes:?}");
+    for (byte, outcome) in (0..).zip(outcomes) {
+        let count = content.iter().filter(|it| **it == byte).count();
+        match outcome {
+            Ok(()) => assert_eq!(count, 1),
+            // SeaweedFS faults now and then under contention, which leaves an outcome unknown.
+            Err(error) => assert!(count <= 1 && error.to_string().contains("500"), "{error}"),
+        }
+    }
 }
 
 #[test]

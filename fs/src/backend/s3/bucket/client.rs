@@ -103,7 +103,7 @@ impl Client {
     /// A change that is lost isn't sent again: the first could land after a later one.
     pub async fn send(self: Arc<Self>, request: Request) -> Outcome<Answer> {
         let _turn = self.in_flight.acquire().await;
-        let (began, mut attempts, mut is_in_doubt) = (Instant::now(), 0, false);
+        let (began, mut attempts, mut doubt) = (Instant::now(), 0, None);
         let failure = loop {
             let failure = match self.attempt(&request).await {
                 Ok(answer) => return Ok(answer),
@@ -111,7 +111,7 @@ impl Client {
                 Err(Setback::Lost(failure)) if !request.is_harmless => break failure,
                 Err(Setback::Lost(failure) | Setback::TurnedAway(failure)) => failure,
                 Err(Setback::Faulted(failure)) => {
-                    is_in_doubt = !request.is_harmless;
+                    doubt = (!request.is_harmless).then(|| failure.clone());
                     failure
                 }
             };
@@ -121,8 +121,8 @@ impl Client {
             }
             sleep(backoff(attempts)).await;
         };
-        // A failed condition may then be the work of this request's own earlier attempt.
-        Err(if is_in_doubt { failure.in_doubt() } else { failure })
+        // A condition that fails after a fault may be the work of the attempt that faulted.
+        Err(doubt.map_or(failure, Failure::in_doubt))
     }
 
     async fn attempt(&self, request: &Request) -> std::result::Result<Answer, Setback> {

@@ -8,7 +8,7 @@ use crate::{Error, ErrorKind, FsPath};
 
 pub type Outcome<T> = Result<T, Failure>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Failure {
     /// There is no such key. After a `HEAD`, it may be the bucket that is missing.
     Missing,
