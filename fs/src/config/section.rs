@@ -112,7 +112,15 @@ impl Section {
 
     fn remove(&mut self, key: &str) -> Option<Value> {
         self.known.push(self.name(key));
-        self.rest.remove(key).filter(|value| !value.is_null())
+        match self.rest.remove(key)? {
+            Value::Null => None,
+            // OpenViking takes `10.0` for `10`.
+            Value::Number(number) => {
+                let whole = number.to_string().strip_suffix(".0").and_then(|n| n.parse().ok());
+                Some(Value::Number(whole.unwrap_or(number)))
+            }
+            value => Some(value),
+        }
     }
 
     fn take_as<T>(

@@ -70,7 +70,7 @@ fn both_forms_say_the_same_however_they_are_saved() {
     let params =
         json!({"endpoints": ["redis://cache.test:1"], "pool_size": 7, "master_name": null});
     let policy = json!({
-        "max_file_size_bytes": 99, "bypass_prefixes": ["/queue", "tmp/"],
+        "max_file_size_bytes": 99.0, "bypass_prefixes": ["/queue", "tmp/"],
         "revalidate_after_seconds": 0, "traversal_mode": "cached_traversal",
     });
     let endpoints = vec!["redis://cache.test:1".into()];
@@ -190,6 +190,7 @@ fn a_wrong_value_is_named_by_its_key_and_never_shown() {
         ("yuanrong", yuanrong, "requires the `yuanrong` feature"),
         ("redis://:hush@h", json!({}), "provider: expected one of"),
         ("redis", json!({"pool_size": "a, expected hush"}), "pool_size: expected a whole number"),
+        ("redis", json!({"db": 1.5}), "db: expected a whole number"),
         ("redis", json!({"mode": "hush"}), "mode: expected one of `standalone`"),
         ("redis", json!({"endpoints": "redis://:hush@h"}), "endpoints: expected a list"),
         ("redis", json!({"endpoints": ["redis://:hush@h"]}), "credentials belong in"),

@@ -186,6 +186,7 @@ fn doctor_goes_on_after_a_failure_and_gives_a_fix_for_each() {
     for (config, failed) in [
         ("storage.disk = 1".into(), "config"),
         ("storage.disk_capacity = 1".into(), "sizes"),
+        ("server.token_env = 'RAGFS_TEST_UNSET'".into(), "access"),
         ("storage.data_dir = 'ragfs.toml/data'".into(), "data directory"),
         (
             format!("storage.disk_capacity = {too_much}\nstorage.cache2.append_shards = 32"),

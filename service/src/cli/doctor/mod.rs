@@ -11,6 +11,7 @@ use super::sources::Sources;
 use crate::Shell;
 use crate::config::Config;
 use crate::error::Fatal;
+use crate::http::Access;
 use crate::server;
 
 const FIX_CONFIG: &str = "correct that, then run this again: the checks that need it are left out";
@@ -56,6 +57,7 @@ pub(super) fn run<S: Shell>(sources: &Sources) -> Result<(), Fatal> {
                 }
             },
         );
+        report.add("access", access(config));
     }
     report.add("backend", files::backend(files.backend));
     let Some(cache) = files.cache else {
@@ -67,4 +69,14 @@ pub(super) fn run<S: Shell>(sources: &Sources) -> Result<(), Fatal> {
     }
     report.add("provider", files::provider(cache, config.as_ref().map(Config::data_dir)));
     report.finish()
+}
+
+fn access(config: &Config) -> Finding {
+    match Access::new(config) {
+        Ok(Access::Local) => Finding::Ok("the file API is for this machine only".into()),
+        Ok(Access::Bearer(_)) => Finding::Ok("the file API needs its token".into()),
+        Err(error) => {
+            Finding::failure(error, "export a token, and name its variable in server.token_env")
+        }
+    }
 }
