@@ -158,7 +158,7 @@ fn a_misspelt_or_misplaced_key_gets_its_fix() {
         (json!({"cache": {"param": {}}}), "cache.params"),
         (json!({"storage": {"work_space": "hush"}}), "storage.workspace"),
         (json!({"storage": {"cache": {}}}), "storage.agfs.cache"),
-        (agfs(json!({"caches": {}})), "storage.agfs.cache"),
+        (agfs(json!({"chache": {}})), "storage.agfs.cache"),
         (agfs(json!({"cache_fs": {}})), "storage.agfs.cachefs"),
         (agfs(json!({"bakend\n": "s3"})), "storage.agfs.backend"),
         (agfs(json!({"S3": {}})), "storage.agfs.s3"),
