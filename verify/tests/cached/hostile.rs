@@ -25,7 +25,11 @@ struct State {
 
 impl Hostile {
     pub fn new(seed: u64, is_shared: bool, failures: f64, lies: f64) -> Arc<Self> {
-        let state = State { rng: fastrand::Rng::with_seed(seed), objects: BTreeMap::new(), past: Vec::new() };
+        let state = State {
+            rng: fastrand::Rng::with_seed(seed),
+            objects: BTreeMap::new(),
+            past: Vec::new(),
+        };
         Arc::new(Self { is_shared, failures, lies, state: state.into() })
     }
 
@@ -37,7 +41,10 @@ impl Hostile {
         }
     }
 
-    async fn call<T>(&self, effect: impl FnOnce(&mut State, bool) -> T) -> Result<T, ProviderError> {
+    async fn call<T>(
+        &self,
+        effect: impl FnOnce(&mut State, bool) -> T,
+    ) -> Result<T, ProviderError> {
         let roll = || self.state.lock().unwrap().rng.f64();
         while roll() < 0.6 {
             yield_now().await;
@@ -60,13 +67,20 @@ impl State {
         let earlier: Vec<_> = self.past.iter().filter(|object| object.key == *key).collect();
         match self.rng.u8(..6) {
             0 => drop(self.objects.remove(key)),
-            1 => self.objects.extend(self.rng.choice(&self.past).map(|other| (key.clone(), other.value.clone()))),
+            1 => self.objects.extend(
+                self.rng.choice(&self.past).map(|other| (key.clone(), other.value.clone())),
+            ),
             2 => self.objects.entry(key.clone()).or_default().truncate(self.rng.usize(..40)),
             3 => {
                 let snapshot = &self.past[..self.rng.usize(..=self.past.len())];
-                self.objects = snapshot.iter().map(|object| (object.key.clone(), object.value.clone())).collect();
+                self.objects = snapshot
+                    .iter()
+                    .map(|object| (object.key.clone(), object.value.clone()))
+                    .collect();
             }
-            _ => self.objects.extend(self.rng.choice(earlier).map(|old| (key.clone(), old.value.clone()))),
+            _ => self
+                .objects
+                .extend(self.rng.choice(earlier).map(|old| (key.clone(), old.value.clone()))),
         }
     }
 }
@@ -100,7 +114,8 @@ impl CacheProvider for Hostile {
     }
 
     async fn delete(&self, key: Bytes) -> Result<(), ProviderError> {
-        self.call(|state, misbehaves| state.objects.retain(|other, _| misbehaves || *other != key)).await
+        self.call(|state, misbehaves| state.objects.retain(|other, _| misbehaves || *other != key))
+            .await
     }
 
     async fn close(&self) -> Result<(), ProviderError> {

@@ -29,7 +29,11 @@ fn memory() -> Arc<dyn CacheProvider> {
 
 /// With more patience than the default, for a loaded machine.
 fn redis(server: &RedisServer) -> Arc<dyn CacheProvider> {
-    let config = RedisConfig { endpoints: vec![server.url()], command_timeout_ms: 500, ..RedisConfig::default() };
+    let config = RedisConfig {
+        endpoints: vec![server.url()],
+        command_timeout_ms: 500,
+        ..RedisConfig::default()
+    };
     Arc::new(RedisProvider::open(&config).unwrap())
 }
 
@@ -56,7 +60,12 @@ fn read(fs: &dyn FileSystem, file: &str) -> Option<String> {
 }
 
 fn names(fs: &dyn FileSystem, dir: &str) -> Vec<String> {
-    let mut names: Vec<_> = block_on(fs.list(&path(dir))).unwrap().entries.into_iter().map(|entry| entry.name).collect();
+    let mut names: Vec<_> = block_on(fs.list(&path(dir)))
+        .unwrap()
+        .entries
+        .into_iter()
+        .map(|entry| entry.name)
+        .collect();
     names.sort();
     names
 }

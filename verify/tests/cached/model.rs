@@ -8,7 +8,9 @@ use std::time::Duration;
 use futures_lite::FutureExt;
 use futures_lite::future::{block_on, yield_now};
 use futures_util::future::join_all;
-use ragfs_fs::{CacheOptions, CachedFileSystem, ErrorKind, FileSystem, FsPath, Result, Search, WriteMode};
+use ragfs_fs::{
+    CacheOptions, CachedFileSystem, ErrorKind, FileSystem, FsPath, Result, Search, WriteMode,
+};
 use ragfs_providers::CacheProvider;
 use ragfs_verify::harness::RedisServer;
 
@@ -33,16 +35,31 @@ impl Run {
         let backend = TreeFs::new("model");
         *backend.jitter.lock().unwrap() = Some(fastrand::Rng::with_seed(seed));
         let (namespace, settle_time) = (seed.to_string(), Duration::from_millis(1));
-        let options = CacheOptions { namespace, provider_timeout, settle_time, max_file_size_bytes: 30, ..Default::default() };
-        let process = |provider| CachedFileSystem::new(backend.clone(), provider, options.clone()).unwrap();
+        let options = CacheOptions {
+            namespace,
+            provider_timeout,
+            settle_time,
+            max_file_size_bytes: 30,
+            ..Default::default()
+        };
+        let process =
+            |provider| CachedFileSystem::new(backend.clone(), provider, options.clone()).unwrap();
         let processes = providers.into_iter().map(process).collect();
-        Self { seed, backend, processes, rng: fastrand::Rng::with_seed(!seed).into(), unfinished: RefCell::default() }
+        Self {
+            seed,
+            backend,
+            processes,
+            rng: fastrand::Rng::with_seed(!seed).into(),
+            unfinished: RefCell::default(),
+        }
     }
 
     /// Returns the hits.
     fn play(&self, between_rounds: impl Fn()) -> u64 {
         for _ in 0..12 {
-            block_on(join_all((0..4).map(|client| self.client(&self.processes[client % self.processes.len()]))));
+            block_on(join_all(
+                (0..4).map(|client| self.client(&self.processes[client % self.processes.len()])),
+            ));
             between_rounds();
         }
         self.processes.iter().map(|process| process.metrics().hits).sum()
@@ -50,8 +67,14 @@ impl Run {
 
     async fn client(&self, fs: &CachedFileSystem) {
         for _ in 0..12 {
-            let operation = async { if self.below(5) == 0 { self.mutate(fs).await } else { self.check(fs).await } };
-            let patience = if self.processes.len() == 1 && self.below(10) == 0 { self.below(20) } else { usize::MAX };
+            let operation = async {
+                if self.below(5) == 0 { self.mutate(fs).await } else { self.check(fs).await }
+            };
+            let patience = if self.processes.len() == 1 && self.below(10) == 0 {
+                self.below(20)
+            } else {
+                usize::MAX
+            };
             let cancel = async {
                 if patience == usize::MAX {
                     std::future::pending::<()>().await;
@@ -91,7 +114,8 @@ impl Run {
     async fn check(&self, fs: &CachedFileSystem) {
         // A process never goes back behind a mutation of its own that has taken effect.
         // It learns of another's by the time that one has finished.
-        let others = self.unfinished.borrow().iter().copied().min().filter(|_| self.processes.len() > 1);
+        let others =
+            self.unfinished.borrow().iter().copied().min().filter(|_| self.processes.len() > 1);
         let (since, file, dir) = (others.unwrap_or(self.latest()), self.file(), self.dir());
         match self.below(8) {
             0..3 => self.verify(since, &file, fs.read(&file).await, Tree::read),
@@ -101,7 +125,12 @@ impl Run {
             _ => {
                 let files = [file, self.file(), self.file(), dir];
                 for (file, opened) in files.iter().zip(fs.open_many(&files).await) {
-                    self.verify(since, file, async { opened?.body.collect().await }.await, Tree::read);
+                    self.verify(
+                        since,
+                        file,
+                        async { opened?.body.collect().await }.await,
+                        Tree::read,
+                    );
                 }
             }
         }
@@ -116,7 +145,11 @@ impl Run {
     ) {
         let history = self.backend.history.lock().unwrap();
         let allowed: Vec<_> = history[since..].iter().map(|tree| ask(tree, path)).collect();
-        assert!(allowed.contains(&got), "seed {}: {path} gave {got:?}, not one of {allowed:?}", self.seed);
+        assert!(
+            allowed.contains(&got),
+            "seed {}: {path} gave {got:?}, not one of {allowed:?}",
+            self.seed
+        );
     }
 
     /// With nothing under way, each search has one right answer.
@@ -130,7 +163,11 @@ impl Run {
         // A cancelled mutation may still be running.
         let (before, bare) = (self.latest(), search(&*self.backend));
         for cached in self.processes.iter().map(|fs| search(fs)) {
-            assert!(cached == bare || self.latest() > before, "seed {}: {cached:?}, not {bare:?}", self.seed);
+            assert!(
+                cached == bare || self.latest() > before,
+                "seed {}: {cached:?}, not {bare:?}",
+                self.seed
+            );
         }
     }
 
@@ -154,7 +191,8 @@ impl Run {
 #[test]
 fn one_process_is_right_whatever_its_provider_does() {
     let hits = (0..150).map(|seed| {
-        let (failures, lies) = ([0.0, 0.002, 0.03][seed as usize % 3], [0.0, 0.02, 0.1, 0.5][seed as usize / 3 % 4]);
+        let (failures, lies) =
+            ([0.0, 0.002, 0.03][seed as usize % 3], [0.0, 0.02, 0.1, 0.5][seed as usize / 3 % 4]);
         let provider = Hostile::new(seed, seed % 5 < 2, failures, lies);
         let run = Run::new(seed, vec![provider], Duration::from_millis(3));
         run.play(|| run.compare_searches())
@@ -193,7 +231,10 @@ fn a_write_of_unknown_outcome_keeps_its_path_out_of_the_cache_for_a_while() {
     let options = CacheOptions { settle_time: Duration::from_secs(1), ..Default::default() };
     let fs = CachedFileSystem::new(backend.clone(), crate::memory(), options).unwrap();
     backend.fails_next.store(true, SeqCst);
-    assert_eq!(block_on(fs.write(&path("/f"), "first".into())).unwrap_err().kind(), ErrorKind::Backend);
+    assert_eq!(
+        block_on(fs.write(&path("/f"), "first".into())).unwrap_err().kind(),
+        ErrorKind::Backend
+    );
     assert_eq!(crate::read(&fs, "/f").unwrap(), "first");
     // As an attempt of that write would, which landed late.
     crate::write(&*backend, "/f", "late");

@@ -34,7 +34,10 @@ fn edits_behind_the_caches_back_show_at_once() {
         fs::write(&file, version.to_string()).unwrap();
         fs::File::open(&file).unwrap().set_modified(modified).unwrap();
         fs::write(dir.path().join(format!("d/{version}")), "").unwrap();
-        assert_eq!((read(&fs, "/d/f").unwrap(), names(&fs, "/d").len()), (version.to_string(), version + 1));
+        assert_eq!(
+            (read(&fs, "/d/f").unwrap(), names(&fs, "/d").len()),
+            (version.to_string(), version + 1)
+        );
     }
     fs::remove_file(&file).unwrap();
     assert_eq!(read(&fs, "/d/f"), None);
@@ -62,7 +65,10 @@ fn a_cached_directory_that_is_moved_out_and_linked_to_is_out_of_reach() {
     read_until_hit(&fs, "/d/f", "x");
     fs::rename(root.path().join("d"), outside.path().join("d")).unwrap();
     std::os::unix::fs::symlink(outside.path().join("d"), root.path().join("d")).unwrap();
-    assert_eq!(block_on(fs.read(&path("/d/f"))), Err(block_on(backend.read(&path("/d/f"))).unwrap_err()));
+    assert_eq!(
+        block_on(fs.read(&path("/d/f"))),
+        Err(block_on(backend.read(&path("/d/f"))).unwrap_err())
+    );
 }
 
 #[test]

@@ -15,7 +15,10 @@ use crate::{cache, memory, path, redis, write};
 #[test]
 #[ignore = "needs SeaweedFS"]
 fn the_cache_over_s3_conforms() {
-    let backend = Arc::new(S3Fs::new(&S3Server::shared().config()).unwrap());
+    let mut config = S3Server::shared().config();
+    // SeaweedFS takes a backslash for a slash.
+    config.normalize_encoding_chars.push('\\');
+    let backend = Arc::new(S3Fs::new(&config).unwrap());
     block_on(ragfs_verify::conformance::check_backend(&cache(&backend, memory())));
 }
 
@@ -36,8 +39,11 @@ fn count_requests(provider: Arc<dyn CacheProvider>) {
     let proxy = Proxy::start(S3Server::shared().addr());
     let backend = Arc::new(S3Fs::new(&proxy.route(S3Server::shared().config())).unwrap());
     (0..30).for_each(|n| write(&*backend, &format!("/d{}/f{n}", n % 3), &format!("line {n}")));
-    let grep = |fs: &dyn FileSystem| block_on(fs.grep(&FsPath::root(), "7$", &Default::default())).unwrap();
-    let tree = |fs: &dyn FileSystem| block_on(fs.tree(&FsPath::root(), &Default::default())).unwrap();
+    let grep = |fs: &dyn FileSystem| {
+        block_on(fs.grep(&FsPath::root(), "7$", &Default::default())).unwrap()
+    };
+    let tree =
+        |fs: &dyn FileSystem| block_on(fs.tree(&FsPath::root(), &Default::default())).unwrap();
     let bare = (grep(&*backend), tree(&*backend));
     let requests = || {
         let requests = proxy.take_requests();
@@ -58,6 +64,10 @@ fn count_requests(provider: Arc<dyn CacheProvider>) {
     proxy.set_delay(Duration::from_millis(20));
     requests();
     let cold = path("/cold");
-    assert!(block_on(join_all((0..100).map(|_| restarted.read(&cold)))).into_iter().all(|read| read.unwrap() == "content"));
+    assert!(
+        block_on(join_all((0..100).map(|_| restarted.read(&cold))))
+            .into_iter()
+            .all(|read| read.unwrap() == "content")
+    );
     assert_eq!(requests(), (0, 1));
 }

@@ -180,14 +180,18 @@ fn a_slow_read_never_replaces_a_newer_write() {
         let backend = TreeFs::new("6");
         let fs = cache(&backend, memory());
         write(&fs, "/k", "v1");
-        while_held(&backend, || assert_eq!(read(&fs, "/k").unwrap(), "v1"), || {
-            match newer {
-                Some(content) => write(&fs, "/k", content),
-                None => block_on(fs.remove(&path("/k"))).unwrap(),
-            }
-            // It doesn't join the held read, or this would never return.
-            assert_eq!(read(&fs, "/k").as_deref(), newer);
-        });
+        while_held(
+            &backend,
+            || assert_eq!(read(&fs, "/k").unwrap(), "v1"),
+            || {
+                match newer {
+                    Some(content) => write(&fs, "/k", content),
+                    None => block_on(fs.remove(&path("/k"))).unwrap(),
+                }
+                // It doesn't join the held read, or this would never return.
+                assert_eq!(read(&fs, "/k").as_deref(), newer);
+            },
+        );
         (0..3).for_each(|_| assert_eq!(read(&fs, "/k").as_deref(), newer));
     }
 }

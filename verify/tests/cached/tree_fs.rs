@@ -2,14 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::UNIX_EPOCH;
 
 use futures_lite::future::yield_now;
 use ragfs_fs::ErrorKind::*;
 use ragfs_fs::{
-    Backend, Body, ByteRange, Bytes, CacheStatus, DirEntry, ErrorKind, FileSystem, FsPath, Listing, Metadata, OpenFile,
-    Result, Validator, WriteMode, async_trait,
+    Backend, Body, ByteRange, Bytes, CacheStatus, DirEntry, ErrorKind, FileSystem, FsPath, Listing,
+    Metadata, OpenFile, Result, Validator, WriteMode, async_trait,
 };
+
+/// Every file's time, so that equal content has equal metadata.
+static STARTED: LazyLock<i64> = LazyLock::new(|| UNIX_EPOCH.elapsed().unwrap().as_secs() as i64);
 
 /// The files, and the directories (`None`), at one moment.
 #[derive(Clone)]
@@ -17,14 +21,16 @@ pub struct Tree(BTreeMap<FsPath, Option<Bytes>>);
 
 impl Tree {
     fn node(&self, path: &FsPath) -> Result<&Option<Bytes>> {
-        let is_under_file = path.ancestors().any(|dir| self.0.get(&crate::path(dir)).is_some_and(Option::is_some));
+        let is_under_file =
+            path.ancestors().any(|dir| self.0.get(&crate::path(dir)).is_some_and(Option::is_some));
         self.0.get(path).ok_or(if is_under_file { NotADirectory } else { NotFound }.at(path))
     }
 
     pub fn stat(&self, path: &FsPath) -> Result<Metadata> {
         let content = self.node(path)?.as_deref();
-        let (size, validator) = (content.map_or(0, <[u8]>::len) as u64, content.map(Validator::new));
-        Ok(Metadata { size, mode: 0o644, modified: 0, is_dir: content.is_none(), validator })
+        let (size, validator) =
+            (content.map_or(0, <[u8]>::len) as u64, content.map(Validator::new));
+        Ok(Metadata { size, mode: 0o644, modified: *STARTED, is_dir: content.is_none(), validator })
     }
 
     pub fn read(&self, path: &FsPath) -> Result<Bytes> {
@@ -34,7 +40,11 @@ impl Tree {
     pub fn list(&self, dir: &FsPath) -> Result<Listing> {
         require(self.node(dir)?.is_none(), NotADirectory, dir)?;
         let children = self.0.keys().filter(|path| path.parent().as_ref() == Some(dir));
-        let entry = |path: &FsPath| DirEntry { name: path.name().into(), metadata: self.stat(path).unwrap(), is_link: false };
+        let entry = |path: &FsPath| DirEntry {
+            name: path.name().into(),
+            metadata: self.stat(path).unwrap(),
+            is_link: false,
+        };
         Ok(Listing { entries: children.map(entry).collect(), validator: None })
     }
 
@@ -51,7 +61,8 @@ impl Tree {
     }
 
     fn edit(&mut self, path: &FsPath, edit: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
-        let mut content = if self.slot(path)?.is_some() { self.read(path)?.to_vec() } else { Vec::new() };
+        let mut content =
+            if self.slot(path)?.is_some() { self.read(path)?.to_vec() } else { Vec::new() };
         edit(&mut content);
         self.0.insert(path.clone(), Some(content.into()));
         Ok(())
@@ -110,7 +121,8 @@ impl TreeFs {
     }
 
     async fn call<T>(&self, moment: impl FnOnce(&mut Vec<Tree>) -> T) -> T {
-        let turns = || self.jitter.lock().unwrap().as_mut().map_or(0, |rng| rng.u32(..40) >> rng.u32(..5));
+        let turns =
+            || self.jitter.lock().unwrap().as_mut().map_or(0, |rng| rng.u32(..40) >> rng.u32(..5));
         for _ in 0..turns() {
             yield_now().await;
         }
@@ -146,7 +158,8 @@ impl FileSystem for TreeFs {
     }
 
     async fn open(&self, path: &FsPath, range: ByteRange) -> Result<OpenFile> {
-        let (content, metadata) = self.look(0, |tree| Ok((tree.read(path)?, tree.stat(path)?))).await?;
+        let (content, metadata) =
+            self.look(0, |tree| Ok((tree.read(path)?, tree.stat(path)?))).await?;
         let range = range.within(metadata.size);
         let body = content.slice(range.start as usize..range.end as usize).into();
         Ok(OpenFile { metadata, body, cache: CacheStatus::Off })
@@ -179,7 +192,10 @@ impl FileSystem for TreeFs {
     }
 
     async fn truncate(&self, path: &FsPath, len: u64) -> Result<()> {
-        self.change(|tree| tree.read(path).and_then(|_| tree.edit(path, |content| content.resize(len as usize, 0)))).await
+        self.change(|tree| {
+            tree.read(path).and_then(|_| tree.edit(path, |content| content.resize(len as usize, 0)))
+        })
+        .await
     }
 
     async fn chmod(&self, path: &FsPath, _: u32) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Benchmarks the servers beside their peers, in one run. `docs/performance.md` has the method.
 
+mod files;
 mod http;
 mod nginx;
 mod scale;
@@ -9,7 +10,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
 
-/// Benchmarks ragfs beside its peers. It needs Linux, two cores, nginx and wrk.
+/// Benchmarks ragfs beside its peers. `docs/performance.md` says what it needs.
 #[derive(Parser)]
 #[command(version)]
 struct Args {
@@ -27,6 +28,9 @@ struct Args {
     /// The core for the load.
     #[arg(long, default_value_t = 1)]
     load_core: usize,
+    /// A Python that has OpenViking.
+    #[arg(long, default_value = "python3")]
+    python: std::path::PathBuf,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -35,6 +39,12 @@ enum Suite {
     Http,
     /// Ten million entries in 128 MiB, and their recovery.
     Scale,
+    /// The cached filesystem over S3, 20 ms away.
+    S3,
+    /// Hits in Redis, beside OpenViking's.
+    Redis,
+    /// A local directory, with the cache on and off.
+    Local,
 }
 
 fn main() -> ExitCode {
@@ -49,6 +59,15 @@ fn main() -> ExitCode {
     }
     if is_wanted(Suite::Scale) {
         scale::run(&args);
+    }
+    if is_wanted(Suite::S3) {
+        files::over_s3(&args);
+    }
+    if is_wanted(Suite::Redis) {
+        files::in_redis(&args);
+    }
+    if is_wanted(Suite::Local) {
+        files::on_disk(&args);
     }
     ExitCode::SUCCESS
 }
