@@ -25,7 +25,7 @@ fn edits_behind_the_caches_back_show_at_once() {
     let dir = scratch_dir();
     let fs = cache(&Arc::new(LocalFs::new(dir.path()).unwrap()), memory());
     let file = dir.path().join("d/f");
-    write(&fs, "/d/f", "0");
+    fs::create_dir(dir.path().join("d")).and(fs::write(&file, "0")).unwrap();
     for version in 1..10 {
         read_until_hit(&fs, "/d/f", &(version - 1).to_string());
         assert_eq!(names(&fs, "/d").len(), version);
