@@ -20,6 +20,8 @@ mod control;
 mod crashes;
 mod data;
 mod environment;
+mod files;
+mod fs_commands;
 mod lifecycle;
 mod limits;
 
