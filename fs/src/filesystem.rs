@@ -57,6 +57,11 @@ pub trait FileSystem: Send + Sync + 'static {
     /// Moves a file or directory. It replaces a file with a file, or an empty directory with a directory.
     async fn rename(&self, from: &FsPath, to: &FsPath) -> Result<()>;
 
+    /// Describes each of these, side by side.
+    async fn stat_many(&self, paths: &[FsPath]) -> Vec<Result<Metadata>> {
+        join_all(paths.iter().map(|path| self.stat(path))).await
+    }
+
     /// Opens each of these small files whole, side by side. A cache asks its provider only once.
     async fn open_many(&self, paths: &[FsPath]) -> Vec<Result<OpenFile>> {
         join_all(paths.iter().map(|path| self.open(path, ByteRange::ALL))).await

@@ -84,6 +84,10 @@ impl<Kind: Send + Sync + 'static> CacheProvider for InProcess<Kind> {
         false
     }
 
+    fn is_exact(&self) -> bool {
+        true
+    }
+
     async fn get(&self, key: Bytes) -> Result<Option<Bytes>, ProviderError> {
         Ok(self.store()?.get(key).await?)
     }

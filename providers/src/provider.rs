@@ -15,6 +15,12 @@ pub trait CacheProvider: Send + Sync + 'static {
     /// Whether other processes may use the same objects at the same time.
     fn is_shared(&self) -> bool;
 
+    /// Whether a value that it returns is sure to be, byte for byte, one that was put
+    /// under that key. Its caller then needs no checksum of its own.
+    fn is_exact(&self) -> bool {
+        false
+    }
+
     /// The key's value.
     async fn get(&self, key: Bytes) -> Result<Option<Bytes>, ProviderError>;
 

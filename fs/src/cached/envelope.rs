@@ -38,11 +38,17 @@ impl Envelope {
         (Self::new(kind, metadata, content, checksum), bytes.into())
     }
 
-    /// `None` for any bytes but a whole envelope of this very object.
-    pub fn unseal(key: &[u8], kind: Kind, path: &FsPath, mut bytes: Bytes) -> Option<Self> {
+    /// Whether `bytes` are as they were sealed, for this key.
+    pub fn is_intact(key: &[u8], bytes: &[u8]) -> bool {
+        bytes
+            .split_last_chunk()
+            .is_some_and(|(checked, stored)| checksum(key, checked).to_le_bytes() == *stored)
+    }
+
+    /// Opens intact bytes, if they are an envelope of this very object.
+    pub fn unseal(kind: Kind, path: &FsPath, mut bytes: Bytes) -> Option<Self> {
         let (checked, stored) = bytes.split_last_chunk()?;
-        let checksum =
-            Some(checksum(key, checked)).filter(|&sum| sum == u64::from_le_bytes(*stored))?;
+        let checksum = u64::from_le_bytes(*stored);
         let ((its_kind, its_path, metadata), content) =
             postcard::take_from_bytes::<(Kind, &str, _)>(checked).ok()?;
         if (its_kind, its_path) != (kind, path.as_str()) {
@@ -106,19 +112,22 @@ mod tests {
         let (sealed, bytes) = Envelope::seal(b"key", Kind::File, &path, metadata, "content".into());
         assert!(bytes.len() <= OVERHEAD + "/a".len() + "content".len());
 
-        let opened = Envelope::unseal(b"key", Kind::File, &path, bytes.clone()).unwrap();
+        let open = |key: &[u8], kind, path, bytes: Bytes| {
+            Envelope::is_intact(key, &bytes).then(|| Envelope::unseal(kind, path, bytes)).flatten()
+        };
+        let opened = open(b"key", Kind::File, &path, bytes.clone()).unwrap();
         assert_eq!((opened.metadata, &opened.content[..]), (metadata, &b"content"[..]));
         assert_eq!([Some(opened.version), Some(sealed.version)], [version_of_file(&metadata); 2]);
         for (key, kind, path) in
             [(b"KEY", Kind::File, &path), (b"key", Kind::Dir, &path), (b"key", Kind::File, &other)]
         {
-            assert!(Envelope::unseal(key, kind, path, bytes.clone()).is_none());
+            assert!(open(key, kind, path, bytes.clone()).is_none());
         }
         for at in 0..bytes.len() {
             let mut flipped = bytes.to_vec();
             flipped[at] ^= 1;
-            assert!(Envelope::unseal(b"key", Kind::File, &path, flipped.into()).is_none());
-            assert!(Envelope::unseal(b"key", Kind::File, &path, bytes.slice(..at)).is_none());
+            assert!(open(b"key", Kind::File, &path, flipped.into()).is_none());
+            assert!(open(b"key", Kind::File, &path, bytes.slice(..at)).is_none());
         }
     }
 }

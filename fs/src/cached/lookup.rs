@@ -60,7 +60,8 @@ pub(super) struct Probe {
 
 impl Cache {
     pub(super) async fn get(&self, kind: Kind, path: &FsPath) -> Result<Got> {
-        let wanted = match self.admit(kind, path).await {
+        let current = if self.is_local { Some(self.backend.stat(path).await) } else { None };
+        let wanted = match self.admit(kind, path, current) {
             Ok(wanted) => wanted,
             Err(reason) => return Box::pin(self.bypass(kind, path, ByteRange::ALL, reason)).await,
         };
@@ -82,8 +83,10 @@ impl Cache {
     pub(super) async fn get_many(&self, kind: Kind, paths: &[FsPath]) -> Vec<Result<Got>> {
         let (mut wanted, mut places, mut bypassed) =
             (Vec::with_capacity(paths.len()), Vec::new(), Vec::new());
+        let current = if self.is_local { self.backend.stat_many(paths).await } else { Vec::new() };
+        let mut current = current.into_iter();
         for (place, path) in paths.iter().enumerate() {
-            match self.admit(kind, path).await {
+            match self.admit(kind, path, current.next()) {
                 Ok(one) => {
                     wanted.push(one);
                     places.push(place);
@@ -141,7 +144,7 @@ impl Cache {
             entry = dir;
         };
         let wanted =
-            self.admit(Kind::Dir, &dir).await.ok().filter(|_| self.refusal(&entry).is_none())?;
+            self.admit(Kind::Dir, &dir, None).ok().filter(|_| self.refusal(&entry).is_none())?;
         let probe = self.probe(&wanted).await;
         let envelope = probe
             .envelope
@@ -163,29 +166,22 @@ impl Cache {
         bypass_reason(path.name()).or(is_listed.then_some("prefix"))
     }
 
-    async fn admit<'a>(
+    /// `stat` is what a local backend says of the path now.
+    fn admit<'a>(
         &self,
         kind: Kind,
         path: &'a FsPath,
+        stat: Option<Result<Metadata>>,
     ) -> std::result::Result<Wanted<'a>, &'static str> {
         self.refusal(path).map_or(Ok(()), Err)?;
-        let mut current = None;
-        if self.is_local {
+        let current = stat.map(|stat| match stat {
+            Ok(found) if found.size > self.options.max_file_size_bytes => Err("too-large"),
+            Ok(found) if found.validator.is_none() => Err("just-changed"),
+            Ok(found) if found.is_dir == (kind == Kind::Dir) => Ok(found),
             // Whatever is wrong with the path, the backend has the words for it.
-            let found = self
-                .backend
-                .stat(path)
-                .await
-                .ok()
-                .filter(|found| found.is_dir == (kind == Kind::Dir));
-            let found = found.ok_or("unreadable")?;
-            if found.size > self.options.max_file_size_bytes {
-                return Err("too-large");
-            }
-            found.validator.ok_or("just-changed")?;
-            current = Some(found);
-        }
-        Ok(Wanted { kind, path, key: self.names.object(kind, path), current })
+            _ => Err("unreadable"),
+        });
+        Ok(Wanted { kind, path, current: current.transpose()?, key: self.names.object(kind, path) })
     }
 
     /// A local file needs none, as its `stat` shows every change.
@@ -233,7 +229,9 @@ impl Cache {
     }
 
     fn unseal(&self, wanted: &Wanted, value: Option<Bytes>) -> Option<Envelope> {
-        let envelope = Envelope::unseal(&wanted.key, wanted.kind, wanted.path, value?);
+        let intact =
+            Some(value?).filter(|value| self.is_exact || Envelope::is_intact(&wanted.key, value));
+        let envelope = intact.and_then(|value| Envelope::unseal(wanted.kind, wanted.path, value));
         if envelope.is_none() {
             self.metrics.count(Counter::InvalidObjects);
         }

@@ -45,6 +45,8 @@ struct Cache {
     options: CacheOptions,
     names: Names,
     provider: Arc<Guarded>,
+    /// Whether the provider checks its own bytes.
+    is_exact: bool,
     /// Only with a provider that other processes share.
     tokens: Option<Arc<Tokens>>,
     trust: Trust,
@@ -66,7 +68,8 @@ impl CachedFileSystem {
         let runtime = Arc::new(SideRuntime::start("ragfs-cache").map_err(refused)?);
         let Backend { identity, is_local } = backend.backend();
         let names = Names::new(&options.namespace, &identity);
-        let (metrics, is_shared) = (Arc::<Recorder>::default(), provider.is_shared());
+        let metrics = Arc::<Recorder>::default();
+        let (is_shared, is_exact) = (provider.is_shared(), provider.is_exact());
         let provider = Arc::new(Guarded::new(
             provider,
             options.provider_timeout,
@@ -82,6 +85,7 @@ impl CachedFileSystem {
             options,
             names,
             provider,
+            is_exact,
             metrics,
             runtime,
         })))

@@ -73,6 +73,10 @@ impl FileSystem for LocalFs {
         read::stat(&self.root, path).at(path)
     }
 
+    async fn stat_many(&self, paths: &[FsPath]) -> Vec<Result<Metadata>> {
+        read::stat_many(&self.root, paths)
+    }
+
     async fn list(&self, path: &FsPath) -> Result<Listing> {
         read::list(&self.root, path).at(path)
     }

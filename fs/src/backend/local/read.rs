@@ -38,6 +38,24 @@ pub(super) fn stat(root: &Root, path: &FsPath) -> io::Result<Metadata> {
     Ok(describe(&status, root.versions.validator(&status, now)))
 }
 
+/// Looks each run of siblings' directory up once, which leaves one system call a file.
+pub(super) fn stat_many(root: &Root, paths: &[FsPath]) -> Vec<crate::Result<Metadata>> {
+    let now = Time::now();
+    let mut found = Vec::with_capacity(paths.len());
+    for siblings in paths.chunk_by(|a, b| a.ancestors().next() == b.ancestors().next()) {
+        let open = |dir: FsPath| root.beneath(dir.relative(), |root, dir| root.open_dir(dir)).ok();
+        let dir = siblings[0].parent().and_then(open);
+        found.extend(siblings.iter().map(|path| {
+            let status = dir.as_ref().and_then(|dir| dir.symlink_metadata(path.name()).ok());
+            match status.filter(Status::is_file) {
+                Some(status) => Ok(describe(&status, root.versions.validator(&status, now))),
+                None => stat(root, path).at(path),
+            }
+        }));
+    }
+    found
+}
+
 pub(super) fn list(root: &Root, path: &FsPath) -> io::Result<Listing> {
     let now = Time::now();
     let dir = root.beneath(path.relative(), |dir, path| dir.open_dir(path))?;
