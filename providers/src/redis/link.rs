@@ -1,8 +1,8 @@
 //! Keeps a connection to Redis alive, and runs calls on it within their limits.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_lite::FutureExt;
@@ -25,6 +25,8 @@ const MIN_PATIENCE: Duration = Duration::from_millis(1500);
 const BYTES_PER_SECOND: f64 = (32 << 20) as f64;
 /// Connecting asks in turn a sentinel, the primary and a replica, or the seeds and then all nodes.
 const CONNECT_STEPS: u32 = 3;
+/// A reply this quick shows that Redis is nearby.
+const NEAR: Duration = Duration::from_micros(180);
 
 #[derive(Clone)]
 enum State {
@@ -40,6 +42,8 @@ pub struct Link {
     encoder: Encoder,
     state: watch::Sender<State>,
     turns: Semaphore,
+    pool_size: usize,
+    is_near: AtomicBool,
     /// The weight of the calls in flight. A new one waits behind them on the wire.
     backlog: AtomicUsize,
     connect_timeout: Duration,
@@ -57,6 +61,8 @@ impl Link {
             encoder: Encoder::new(config),
             state: watch::Sender::new(State::Connecting),
             turns: Semaphore::new(config.pool_size),
+            pool_size: config.pool_size,
+            is_near: false.into(),
             backlog: 0.into(),
             connect_timeout,
             command_timeout,
@@ -76,7 +82,7 @@ impl Link {
         loop {
             let connection = self.connection().await?;
             let is_read = matches!(request, Request::Get(_));
-            let sent = connection.send(self.encoder.commands(request), is_read);
+            let sent = self.await_reply(connection.send(self.encoder.commands(request), is_read));
             let error = match timeout(self.command_timeout + self.transfer_time(), sent).await? {
                 Ok(replies) => return request.answer(replies).map_err(failure),
                 Err(error) => error,
@@ -88,6 +94,24 @@ impl Link {
             may_retry = false;
             self.give_up(&connection);
         }
+    }
+
+    /// A nearby Redis answers in about the time that it takes to wake a thread,
+    /// so one lone call keeps ours awake for a moment.
+    async fn await_reply<T>(&self, reply: impl Future<Output = T>) -> T {
+        let began = Instant::now();
+        let stay_awake = async {
+            while self.is_near.load(Relaxed)
+                && began.elapsed() < NEAR / 3
+                && self.turns.available_permits() + 1 == self.pool_size
+            {
+                tokio::task::yield_now().await;
+            }
+            std::future::pending().await
+        };
+        let reply = reply.or(stay_awake).await;
+        self.is_near.store(began.elapsed() < NEAR, Relaxed);
+        reply
     }
 
     /// Never ends.
