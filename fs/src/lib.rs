@@ -13,12 +13,13 @@ pub mod search;
 
 pub use async_trait::async_trait;
 pub use bytes::Bytes;
-pub use cached::{CacheMetrics, CacheOptions, CachedFileSystem, Latency};
+pub use cached::{CacheMetrics, CacheOptions, CachedFileSystem};
 pub use error::{Error, ErrorKind, Result};
 pub use file::{Body, ByteRange, ByteStream, CacheStatus, OpenFile, WriteMode};
 pub use filesystem::{Backend, FileSystem};
 pub use metadata::{DirEntry, Listing, Metadata, Validator};
 pub use path::FsPath;
+pub use ragfs_host::Latency;
 pub use search::{
     ContextLine, Entries, Entry, GlobOptions, GrepOptions, ListOptions, Match, Matches, Search,
     SortBy, SortOrder, TreeOptions, Warmed,

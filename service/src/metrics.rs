@@ -14,6 +14,7 @@ use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
+use ragfs_host::{Histogram, Latency};
 
 use crate::http::Files;
 use crate::server::Node;
@@ -28,9 +29,6 @@ pub(crate) enum Operation {
 
 const OPERATIONS: [&str; 4] = ["get", "put", "delete", "unknown"];
 const STATUSES: [u16; 10] = [200, 201, 204, 404, 400, 405, 408, 413, 429, 500];
-const BOUNDS_MICROS: [u64; 12] = [
-    100, 500, 1_000, 5_000, 10_000, 20_000, 50_000, 100_000, 200_000, 500_000, 1_000_000, 5_000_000,
-];
 
 /// One worker's counts, which only it writes.
 #[derive(Default)]
@@ -40,24 +38,15 @@ pub(crate) struct Tally([OperationTally; OPERATIONS.len()]);
 #[derive(Default)]
 struct OperationTally {
     statuses: [AtomicU64; STATUSES.len()],
-    durations: [AtomicU64; BOUNDS_MICROS.len() + 1],
-    nanos: AtomicU64,
+    durations: Histogram,
 }
 
 impl Tally {
     pub fn record(&self, operation: Operation, status: StatusCode, took: Duration) {
-        let add =
-            |cell: &AtomicU64, n| cell.store(cell.load(Ordering::Relaxed) + n, Ordering::Relaxed);
         let tally = &self.0[operation as usize];
-        let nanos = took.as_nanos() as u64;
         let status = STATUSES.iter().position(|&known| status == known);
-        add(&tally.statuses[status.unwrap_or(STATUSES.len() - 1)], 1);
-        add(
-            &tally.durations
-                [BOUNDS_MICROS.iter().take_while(|&bound| bound * 1_000 < nanos).count()],
-            1,
-        );
-        add(&tally.nanos, nanos);
+        tally.statuses[status.unwrap_or(STATUSES.len() - 1)].fetch_add(1, Ordering::Relaxed);
+        tally.durations.record(took);
     }
 }
 
@@ -156,13 +145,23 @@ fn encode_files(encoder: &mut DescriptorEncoder, files: &Files) -> fmt::Result {
         encode_counter(encoder, &format!("fs_{name}"), help, value)?;
     }
     let (name, help) = ("fs_provider_duration_seconds", "Calls to the cache's provider.");
+    encode_latencies(encoder, name, help, metrics.latencies())
+}
+
+fn encode_latencies<'a>(
+    encoder: &mut DescriptorEncoder,
+    name: &str,
+    help: &str,
+    by_operation: impl Iterator<Item = (&'static str, &'a Latency)>,
+) -> fmt::Result {
     let mut family = encoder.encode_descriptor(name, help, None, MetricType::Histogram)?;
-    for (operation, latency) in metrics.latencies() {
-        let (seconds, buckets) = (latency.sum.as_secs_f64(), latency.buckets());
-        family.encode_family(&[("operation", operation)])?.encode_histogram::<NoLabelSet>(
+    for (operation, latency) in by_operation {
+        let (labels, seconds) = ([("operation", operation)], latency.sum.as_secs_f64());
+        let mut metric = family.encode_family(&labels)?;
+        metric.encode_histogram::<NoLabelSet>(
             seconds,
             latency.count(),
-            &buckets,
+            &latency.buckets(),
             None,
         )?;
     }
@@ -175,7 +174,10 @@ impl NodeCollector {
         let mut family = encoder.encode_descriptor("requests", help, None, MetricType::Counter)?;
         for (operation, name) in OPERATIONS.into_iter().enumerate() {
             for (at, status) in STATUSES.into_iter().enumerate() {
-                let count = self.sum(operation, |tally| &tally.statuses[at]);
+                let count: u64 = self
+                    .tallies(operation)
+                    .map(|tally| tally.statuses[at].load(Ordering::Relaxed))
+                    .sum();
                 if count > 0 {
                     let labels = [("operation", name), ("status", &status.to_string())];
                     family
@@ -186,23 +188,13 @@ impl NodeCollector {
         }
 
         let (name, help) = ("request_duration_seconds", "From a request's headers to its reply.");
-        let mut family = encoder.encode_descriptor(name, help, None, MetricType::Histogram)?;
-        for (operation, name) in OPERATIONS.into_iter().enumerate() {
-            let bounds =
-                BOUNDS_MICROS.iter().map(|&bound| bound as f64 / 1e6).chain([f64::INFINITY]);
-            let counts = (0..).map(|at| self.sum(operation, |tally| &tally.durations[at]));
-            let buckets: Vec<_> = bounds.zip(counts).collect();
-            let count = buckets.iter().map(|(_, count)| count).sum();
-            let seconds = self.sum(operation, |tally| &tally.nanos) as f64 / 1e9;
-            let labels = [("operation", name)];
-            family
-                .encode_family(&labels)?
-                .encode_histogram::<NoLabelSet>(seconds, count, &buckets, None)?;
-        }
-        Ok(())
+        let latency =
+            |operation| self.tallies(operation).map(|tally| tally.durations.snapshot()).sum();
+        let latencies: [Latency; OPERATIONS.len()] = std::array::from_fn(latency);
+        encode_latencies(encoder, name, help, OPERATIONS.into_iter().zip(&latencies))
     }
 
-    fn sum(&self, operation: usize, cell: impl Fn(&OperationTally) -> &AtomicU64) -> u64 {
-        self.0.tallies.iter().map(|tally| cell(&tally.0[operation]).load(Ordering::Relaxed)).sum()
+    fn tallies(&self, operation: usize) -> impl Iterator<Item = &OperationTally> {
+        self.0.tallies.iter().map(move |tally| &tally.0[operation])
     }
 }

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use ragfs_host::{Histogram, Latency};
+
 /// Declares each counter once: its variant, its field, and its help.
 macro_rules! counters {
     ($($variant:ident $field:ident $help:literal,)+) => {
@@ -30,7 +32,7 @@ macro_rules! counters {
             pub fn snapshot(&self) -> CacheMetrics {
                 CacheMetrics {
                     $($field: self.counters[Counter::$variant as usize].load(Relaxed),)+
-                    latencies: self.timings.each_ref().map(Timing::snapshot),
+                    latencies: self.timings.each_ref().map(Histogram::snapshot),
                 }
             }
         }
@@ -67,29 +69,6 @@ const OPERATIONS: [(&str, Counter); 3] = [
     ("put", Counter::PutFailures),
     ("delete", Counter::DeleteFailures),
 ];
-const BOUNDS_MICROS: [u64; 10] =
-    [10, 50, 100, 500, 1_000, 5_000, 20_000, 100_000, 500_000, 1_000_000];
-
-/// How long one kind of call to the provider has taken.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Latency {
-    /// All the calls' time.
-    pub sum: Duration,
-    counts: [u64; BOUNDS_MICROS.len() + 1],
-}
-
-impl Latency {
-    /// The number of calls.
-    pub fn count(&self) -> u64 {
-        self.counts.iter().sum()
-    }
-
-    /// Each bucket's upper bound in seconds, and the calls in that bucket alone. The last bound is infinite.
-    pub fn buckets(&self) -> Vec<(f64, u64)> {
-        let bounds = BOUNDS_MICROS.iter().map(|&bound| bound as f64 / 1e6).chain([f64::INFINITY]);
-        bounds.zip(self.counts).collect()
-    }
-}
 
 impl CacheMetrics {
     /// The latency of the provider's `get`, `put` and `delete`, by those names. A batch is one call.
@@ -101,13 +80,7 @@ impl CacheMetrics {
 #[derive(Default)]
 pub(super) struct Recorder {
     counters: [AtomicU64; COUNTERS],
-    timings: [Timing; OPERATIONS.len()],
-}
-
-#[derive(Default)]
-struct Timing {
-    nanos: AtomicU64,
-    counts: [AtomicU64; BOUNDS_MICROS.len() + 1],
+    timings: [Histogram; OPERATIONS.len()],
 }
 
 impl Recorder {
@@ -120,19 +93,9 @@ impl Recorder {
     }
 
     pub fn time(&self, operation: Operation, took: Duration, has_succeeded: bool) {
-        let (timing, nanos) = (&self.timings[operation as usize], took.as_nanos() as u64);
-        timing.nanos.fetch_add(nanos, Relaxed);
-        timing.counts[BOUNDS_MICROS.iter().take_while(|&bound| bound * 1_000 < nanos).count()]
-            .fetch_add(1, Relaxed);
+        self.timings[operation as usize].record(took);
         if !has_succeeded {
             self.count(OPERATIONS[operation as usize].1);
         }
-    }
-}
-
-impl Timing {
-    fn snapshot(&self) -> Latency {
-        let counts = self.counts.each_ref().map(|count| count.load(Relaxed));
-        Latency { sum: Duration::from_nanos(self.nanos.load(Relaxed)), counts }
     }
 }

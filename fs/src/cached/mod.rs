@@ -20,7 +20,7 @@ use ragfs_providers::{CacheProvider, SideRuntime};
 use self::flights::Flights;
 use self::guarded::Guarded;
 use self::lookup::Got;
-pub use self::metrics::{CacheMetrics, Latency};
+pub use self::metrics::CacheMetrics;
 use self::metrics::{Counter, Recorder};
 use self::mutate::Reach;
 use self::names::{Kind, Names};

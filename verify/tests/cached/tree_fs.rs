@@ -199,7 +199,7 @@ impl FileSystem for TreeFs {
     }
 
     async fn chmod(&self, path: &FsPath, _: u32) -> Result<()> {
-        Err(InvalidOperation.at(path))
+        self.change(|tree| tree.node(path).and(Err(InvalidOperation.at(path)))).await
     }
 
     async fn mkdir(&self, path: &FsPath) -> Result<()> {
