@@ -11,10 +11,10 @@ use super::flights::{Flight, Landed, Leader, Role};
 use super::guarded::within;
 use super::lookup::{Got, Probe, Wanted};
 use super::metrics::Counter;
-use super::names::Kind;
+use super::names::{Kind, Scope};
 use super::tokens::Digest;
 use super::trust::Witness;
-use crate::{ByteRange, CacheStatus, FsPath, Listing, OpenFile, Result};
+use crate::{ByteRange, CacheStatus, ErrorKind, FsPath, Listing, OpenFile, Result};
 
 /// How long to wait for a leader, whose caller may have stopped polling it.
 const FOLLOWER_PATIENCE: Duration = Duration::from_secs(10);
@@ -167,10 +167,29 @@ impl Cache {
     }
 
     pub(super) async fn open_backend(&self, path: &FsPath, range: ByteRange) -> Result<OpenFile> {
-        let file = self.backend.open(path, range).await?;
+        let file = self.backend.open(path, range).await;
+        match &file {
+            Ok(file) => self.compare_with_listing(path, version_of_file(&file.metadata)),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                self.compare_with_listing(path, None)
+            }
+            Err(_) => {}
+        }
+        let file = file?;
         let bytes = range.within(file.metadata.size);
         self.metrics.add(Counter::BackendFallbackBytes, bytes.end - bytes.start);
         Ok(file)
+    }
+
+    /// Stops trusting a listing that a change behind our back has proved wrong.
+    fn compare_with_listing(&self, path: &FsPath, version: Option<u64>) {
+        if self
+            .trust
+            .proof(Witness::Parent, path)
+            .is_some_and(|listed| Some(listed.version) != version)
+        {
+            self.trust.end(&self.trust.begin(Scope::of_parent(path).take(1)), true);
+        }
     }
 
     /// A remote listing checks all of its files at once.

@@ -58,6 +58,11 @@ impl Guarded {
         self.call(Operation::Put, || self.provider.put_many(objects)).await
     }
 
+    /// Tries even while the provider is being skipped.
+    pub async fn put_many_regardless(&self, objects: Vec<Object>) -> Option<()> {
+        self.attempt(Operation::Put, self.provider.put_many(objects)).await
+    }
+
     pub async fn delete_many(&self, keys: Vec<Bytes>) -> Option<()> {
         self.call(Operation::Delete, || self.provider.delete_many(keys)).await
     }
@@ -68,11 +73,6 @@ impl Guarded {
         if let Err(error) = closed.unwrap_or(Err(ProviderError::Timeout)) {
             tracing::warn!("cannot close the {} provider: {error}", self.provider.name());
         }
-    }
-
-    /// Lets the next call through, even if the provider is being skipped.
-    pub fn try_next(&self) {
-        self.next_try.store(0, Relaxed);
     }
 
     /// Waits for `work` as long as for a call.
@@ -92,8 +92,16 @@ impl Guarded {
             self.metrics.count(Counter::ProviderCallsSkipped);
             return None;
         }
+        self.attempt(operation, call()).await
+    }
+
+    async fn attempt<T>(
+        &self,
+        operation: Operation,
+        call: impl Future<Output = Result<T, ProviderError>>,
+    ) -> Option<T> {
         let began = Instant::now();
-        let outcome = self.in_time(call()).await.unwrap_or(Err(ProviderError::Timeout));
+        let outcome = self.in_time(call).await.unwrap_or(Err(ProviderError::Timeout));
         self.metrics.time(operation, began.elapsed(), outcome.is_ok());
         match &outcome {
             Ok(_) | Err(ProviderError::TooLarge) => self.note_answer(),

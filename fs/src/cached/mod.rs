@@ -100,7 +100,7 @@ impl CachedFileSystem {
     /// provider. Afterwards every call goes to the backend.
     pub async fn close(&self) {
         if let Some(tokens) = &self.0.tokens {
-            tokens.flush().await;
+            tokens.retry().await;
         }
         self.0.provider.close().await;
     }

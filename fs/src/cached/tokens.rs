@@ -129,7 +129,7 @@ impl Tokens {
         }
         if let (Kind::File, Some(above)) = (kind, seen.above) {
             return Some(
-                above ^ self.replace([self.names.token(Scope::Subtree(path.as_str()))]).await?,
+                above ^ self.create([self.names.token(Scope::Subtree(path.as_str()))]).await?,
             );
         }
         let mut turn = None;
@@ -144,7 +144,7 @@ impl Tokens {
             let Some(widest) = missing.last() else { return Some(present) };
             let lock = xxhash_rust::xxh3::xxh3_64(widest) as usize % CREATION_LOCKS;
             if rounds_left == 0 || turn.as_ref().is_some_and(|(held, _)| *held == lock) {
-                return Some(present ^ self.replace(missing).await?);
+                return Some(present ^ self.create(missing).await?);
             }
             drop(turn.take());
             turn = Some((lock, self.provider.in_time(self.creation[lock].lock()).await?));
@@ -161,13 +161,8 @@ impl Tokens {
         }
     }
 
-    /// Replaces the pending tokens now, even if the provider is being skipped.
-    pub async fn flush(self: &Arc<Self>) {
-        self.provider.try_next();
-        self.retry().await;
-    }
-
-    async fn retry(self: &Arc<Self>) {
+    /// Tries once to replace the pending tokens.
+    pub async fn retry(&self) {
         let (began, tried) = (uptime(), self.pending.lock().until.clone());
         if !tried.is_empty() && self.replace(tried.keys().cloned()).await.is_some() {
             self.pending.lock().until.retain(|_, until| *until >= began);
@@ -199,14 +194,22 @@ impl Tokens {
     }
 
     /// Returns the digest of the new values.
-    async fn replace(&self, keys: impl IntoIterator<Item = Bytes>) -> Digest {
-        let tokens: Vec<_> = keys.into_iter().map(|key| (key, random())).collect();
-        let objects = tokens
-            .iter()
-            .map(|(key, token)| Object::new(key.clone(), token.to_le_bytes().to_vec()));
-        self.provider.put_many(objects.collect()).await?;
-        digest(tokens.iter().map(|&(_, token)| Some(token)))
+    async fn create(&self, keys: impl IntoIterator<Item = Bytes>) -> Digest {
+        let (objects, digest) = fresh(keys);
+        self.provider.put_many(objects).await.and(digest)
     }
+
+    /// The provider may be serving other processes well, however it has just treated us.
+    async fn replace(&self, keys: impl IntoIterator<Item = Bytes>) -> Option<()> {
+        self.provider.put_many_regardless(fresh(keys).0).await
+    }
+}
+
+fn fresh(keys: impl IntoIterator<Item = Bytes>) -> (Vec<Object>, Digest) {
+    let tokens: Vec<_> = keys.into_iter().map(|key| (key, random())).collect();
+    let digest = digest(tokens.iter().map(|&(_, token)| Some(token)));
+    let object = |(key, token): (Bytes, u64)| Object::new(key, token.to_le_bytes().to_vec());
+    (tokens.into_iter().map(object).collect(), digest)
 }
 
 async fn keep_retrying(tokens: Weak<Tokens>) {

@@ -65,6 +65,13 @@ impl S3Server {
         let server = Self { watcher, dir, addr, prefixes: AtomicU64::new(0) };
         server.wait_until(|| TcpStream::connect(addr).is_ok());
         server.wait_until(|| matches!(server.request("PUT", "", &[]).status, 200 | 409));
+        // Or its cleaner may delete a file that has taken an emptied directory's name.
+        let mut filer = Client::connect(SocketAddr::from(([127, 0, 0, 1], ports[6])));
+        let header = "Seaweed-X-Amz-Allow-Empty-Folders: true";
+        let tag =
+            format!("PUT /buckets/{BUCKET}?tagging HTTP/1.1\r\nhost: filer\r\n{header}\r\n\r\n");
+        let tagged = filer.send(tag.as_bytes()).and_then(|()| filer.receive());
+        assert_eq!(tagged.expect("the filer answers").status, 202);
         // The first large write makes the bucket's volumes.
         server.wait_until(|| server.request("PUT", "ready", &[0; 1 << 16]).status == 200);
         server

@@ -96,3 +96,17 @@ fn a_restart_is_warm_and_a_wrong_byte_in_the_store_never_gets_out() {
     assert_eq!(fetch(&fs, "/edited"), Some(("new".into(), CacheStatus::Stale)));
     assert!(fetch(&fs, "/large") == Some((large, CacheStatus::Miss)));
 }
+
+#[test]
+fn a_root_that_is_replaced_is_followed() {
+    let dir = scratch_dir();
+    let root = dir.path().join("docs");
+    fs::create_dir(&root).unwrap();
+    let fs = cache(&Arc::new(LocalFs::new(&root).unwrap()), memory());
+    write(&fs, "/f", "old");
+    read_until_hit(&fs, "/f", "old");
+    fs::rename(&root, dir.path().join("docs.old")).and(fs::create_dir(&root)).unwrap();
+    assert_eq!(read(&fs, "/f"), None);
+    write(&fs, "/g", "new");
+    assert_eq!(fs::read(root.join("g")).unwrap(), b"new");
+}

@@ -183,3 +183,14 @@ fn a_redis_hit_is_one_command_and_costs_little_room() {
             && !stats.contains("cmdstat_set")
     );
 }
+
+#[test]
+fn a_listing_that_a_read_contradicts_is_dropped() {
+    let backend = TreeFs::new("contradicted");
+    let fs = cache(&backend, memory());
+    write(&fs, "/d/f", "x");
+    names(&fs, "/d");
+    write(&*backend, "/d/f", "longer");
+    assert_eq!(read(&fs, "/d/f").unwrap(), "longer");
+    assert_eq!(block_on(fs.stat(&path("/d/f"))).unwrap().size, 6);
+}

@@ -195,3 +195,17 @@ fn a_slow_read_never_replaces_a_newer_write() {
         (0..3).for_each(|_| assert_eq!(read(&fs, "/k").as_deref(), newer));
     }
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_writer_that_is_skipping_redis_still_tells_the_others() {
+    let (server, backend) = (RedisServer::start(), TreeFs::new("blip"));
+    let (writer, reader) = (cache(&backend, redis(&server)), cache(&backend, redis(&server)));
+    stock(&writer);
+    read_until_hit(&reader, "/d/changed", "old");
+    server.pause();
+    thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(|| read(&writer, "/d/changed"))));
+    server.resume();
+    write(&writer, "/d/changed", "new");
+    assert_eq!(read(&reader, "/d/changed").unwrap(), "new");
+}

@@ -35,7 +35,10 @@ impl Rig {
 
     /// A request past the backend. `key` is under the root, and percent-encoded.
     fn raw(&self, method: &str, key: &str, body: &[u8]) -> Response {
-        S3Server::shared().request(method, &format!("{}/{key}", self.config.prefix), body)
+        let response =
+            S3Server::shared().request(method, &format!("{}/{key}", self.config.prefix), body);
+        assert!(method != "PUT" || response.status == 200, "PUT {key}: {}", response.text());
+        response
     }
 
     fn write(&self, file: &str, content: impl Into<Bytes>) {

@@ -2,24 +2,47 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use rustix::fs::OFlags;
+use parking_lot::RwLock;
+use rustix::fs::{OFlags, Stat};
 
 use super::versions::Versions;
 
 pub(super) struct Root {
-    dir: Dir,
-    /// Canonical.
+    /// As it was given, made absolute.
+    name: PathBuf,
+    anchor: RwLock<Arc<Anchor>>,
+    /// Canonical, as of the start.
     pub path: PathBuf,
     pub versions: Versions,
 }
 
+/// The directory that the root's name has led to.
+struct Anchor {
+    dir: Dir,
+    /// Canonical.
+    path: PathBuf,
+    status: Stat,
+}
+
 impl Root {
-    pub fn open(path: &Path) -> io::Result<Self> {
-        let path = path.canonicalize()?;
-        let dir = Dir::open_ambient_dir(&path, cap_std::ambient_authority())?;
-        Ok(Self { dir, path, versions: Versions::new()? })
+    pub fn open(name: &Path) -> io::Result<Self> {
+        let anchor = Arc::new(Anchor::open(name)?);
+        let (name, path) = (std::path::absolute(name)?, anchor.path.clone());
+        Ok(Self { name, path, anchor: anchor.into(), versions: Versions::new()? })
+    }
+
+    /// A rebuild or a new clone may have put another directory in the root's place.
+    fn anchor(&self) -> io::Result<Arc<Anchor>> {
+        let (now, known) = (rustix::fs::stat(&self.name)?, self.anchor.read().clone());
+        if (now.st_dev, now.st_ino) == (known.status.st_dev, known.status.st_ino) {
+            return Ok(known);
+        }
+        let anchor = Arc::new(Anchor::open(&self.name)?);
+        *self.anchor.write() = anchor.clone();
+        Ok(anchor)
     }
 
     /// Does `look_up` on a path under the root.
@@ -31,15 +54,24 @@ impl Root {
         path: impl AsRef<Path>,
         look_up: impl Fn(&Dir, &Path) -> io::Result<T>,
     ) -> io::Result<T> {
+        let anchor = self.anchor()?;
         let attempt = |path: &Path| {
-            look_up(&self.dir, if path.as_os_str().is_empty() { Path::new(".") } else { path })
+            look_up(&anchor.dir, if path.as_os_str().is_empty() { Path::new(".") } else { path })
         };
         match attempt(path.as_ref()) {
             Err(refusal) if refusal.kind() == io::ErrorKind::PermissionDenied => {
-                attempt(&self.real_name(path.as_ref()).ok_or(refusal)?)
+                attempt(&anchor.real_name(path.as_ref()).ok_or(refusal)?)
             }
             outcome => outcome,
         }
+    }
+}
+
+impl Anchor {
+    fn open(name: &Path) -> io::Result<Self> {
+        let path = name.canonicalize()?;
+        let dir = Dir::open_ambient_dir(&path, cap_std::ambient_authority())?;
+        Ok(Self { status: rustix::fs::fstat(&dir)?, dir, path })
     }
 
     /// `path` with the links resolved in as much of it as exists, if that is under the root.
