@@ -96,6 +96,17 @@ impl S3Server {
 
     /// A request for an object, as another tool would make it. `key` is percent-encoded.
     pub fn request(&self, method: &str, key: &str, body: &[u8]) -> Response {
+        // Like any S3 client, it tries again after the server's own errors.
+        for _ in 0..4 {
+            match self.request_once(method, key, body) {
+                Response { status: 500.., .. } => std::thread::sleep(Duration::from_millis(200)),
+                response => return response,
+            }
+        }
+        self.request_once(method, key, body)
+    }
+
+    fn request_once(&self, method: &str, key: &str, body: &[u8]) -> Response {
         let (addr, target) = (self.addr, format!("/{BUCKET}/{key}"));
         let request = http::Request::builder().method(method).uri(format!("http://{addr}{target}"));
         let mut request = request.body(body.to_vec().into()).expect("the key is encoded");
