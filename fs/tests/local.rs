@@ -223,12 +223,24 @@ fn a_replace_keeps_the_mode() {
 fn an_unfinished_replace_neither_shows_nor_stays() {
     let (local, file) = (Fixture::new(), path("file"));
     local.write("file", "old").unwrap();
-    let stalled = Body::Stream(stream::once(Ok("new".into())).chain(stream::pending()).boxed());
+    let (sender, has_stalled) = std::sync::mpsc::channel();
+    let stall = stream::poll_fn(move |_| {
+        _ = sender.send(());
+        std::task::Poll::Pending
+    });
+    let stalled = Body::Stream(stream::once(Ok("new".into())).chain(stall).boxed());
     let mut write = local.fs.write_with(&file, stalled, WriteMode::Replace);
     eventually(|| {
         assert!(block_on(poll_once(&mut write)).is_none());
-        (local.files_on_disk() == 2).then_some(())
+        has_stalled.try_recv().ok()
     });
+    // This is what a crash would leave.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{Mode, OFlags, open};
+        let is_unnamed = open(&local.root, OFlags::TMPFILE | OFlags::WRONLY, Mode::RUSR).is_ok();
+        assert_eq!(local.files_on_disk(), if is_unnamed { 1 } else { 2 });
+    }
     assert_eq!(local.names("/"), ["file"]);
     drop(write);
     eventually(|| (local.files_on_disk() == 1).then_some(()));
@@ -301,4 +313,16 @@ fn a_change_under_another_path_outdates_a_listing() {
     symlink("../real/file", local.root.join("soft/file")).unwrap();
     local.settled_validator("soft");
     assert_eq!(block_on(local.fs.list(&path("soft"))).unwrap().validator, None);
+}
+
+#[test]
+fn a_move_into_itself_names_its_cause() {
+    let local = Fixture::new();
+    fs::create_dir(local.root.join("dir")).unwrap();
+    symlink("dir", local.root.join("alias")).unwrap();
+    for to in ["dir/inner", "alias/inner"] {
+        let error = block_on(local.fs.rename(&path("dir"), &path(to))).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidOperation);
+        assert!(error.to_string().ends_with("a directory can't move into itself"), "{error}");
+    }
 }

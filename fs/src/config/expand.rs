@@ -20,6 +20,11 @@ pub(super) fn variables(json: &str, variable: impl Fn(&str) -> Option<String>) -
     expanded.into_owned()
 }
 
+/// The first variable that is still in `text`, as it is written.
+pub(super) fn leftover(text: &str) -> Option<&str> {
+    Regex::new(VARIABLE).expect("it is valid").find(text).map(|found| found.as_str())
+}
+
 fn escaped(text: String) -> String {
     let quoted = Value::String(text).to_string();
     quoted[1..quoted.len() - 1].into()

@@ -94,6 +94,9 @@ fn single_block(mut cache: Section) -> Result<Option<CacheConfig>> {
 
 /// The form in which `storage.agfs.cachefs` has the policy, and the top-level `cache` the provider.
 fn split_blocks(top: &mut Section, mut cachefs: Section) -> Result<Option<CacheConfig>> {
+    if cachefs.has("namespace") {
+        return Err(cachefs.error("namespace", "in this form, set the top-level service_name"));
+    }
     let is_on = cachefs.choice("backend", &["local", "cache"])? == Some("cache");
     let options = policy(namespace(top, "service_name", "openviking-server")?, &mut cachefs)?;
     cachefs.finish()?;

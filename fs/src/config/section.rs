@@ -9,7 +9,7 @@ use serde::de::{self, DeserializeOwned};
 use serde_json::{Map, Value, json};
 
 use super::input::{excerpt, nearest_name, parse_size, split};
-use super::invalid;
+use super::{expand, invalid};
 use crate::{Error, Result};
 
 /// An object, less the keys that have been taken from it. A `null` is a key left out.
@@ -55,10 +55,13 @@ impl Section {
         self.take_as(key, r#"a size such as "512 MiB" or 536870912"#, size)
     }
 
-    /// A path, in which a leading `~` is the home directory.
+    /// A path, in which a leading `~` is the home directory, and no variable is left.
     pub fn path(&mut self, key: &str) -> Result<Option<PathBuf>> {
         let path = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(Into::into);
         let path: Option<PathBuf> = self.take_as(key, r#"a path such as "./data""#, path)?;
+        if let Some(variable) = path.as_ref().and_then(|path| expand::leftover(path.to_str()?)) {
+            return Err(self.error(key, format_args!("{} is not set", excerpt(variable))));
+        }
         let Some(in_home) = path.as_ref().and_then(|path| path.strip_prefix("~").ok()) else {
             return Ok(path);
         };

@@ -258,3 +258,18 @@ fn a_store_inside_the_root_is_refused_however_it_is_named() {
     let store = ragfs_host::check::scratch_store(&at("viking")).unwrap();
     assert!(refusal(config.open(Some(&store))).contains("inside the root"));
 }
+
+#[test]
+fn a_path_with_an_unset_variable_is_refused() {
+    let workspace = |path| json!({"storage": {"workspace": path}});
+    assert_refused(workspace("$UNSET/x"), "storage.workspace: $UNSET is not set");
+    assert!(parse(workspace("$PORT/x$")).is_ok());
+    for text in both_forms("store", json!({"data_dir": "~/${UNSET}"}), json!({})) {
+        assert_refused(text, "data_dir: ${UNSET} is not set");
+    }
+}
+
+#[test]
+fn a_namespace_in_the_split_form_points_to_service_name() {
+    assert_refused(agfs(json!({"cachefs": {"namespace": "a"}})), "service_name");
+}

@@ -15,6 +15,9 @@ pub(super) async fn glob<F: FileSystem + ?Sized>(
     pattern: &str,
     options: &GlobOptions,
 ) -> Result<Entries> {
+    if pattern.starts_with('/') && !path.is_root() {
+        return Err(invalid("pattern", "it starts with /, so the path to search must be /"));
+    }
     let pattern = Pattern::new(pattern)?;
     if options.page_size == Some(0) {
         return Err(invalid("page size", "it is 0"));
@@ -63,7 +66,7 @@ struct Pattern<'a> {
 impl<'a> Pattern<'a> {
     fn new(text: &'a str) -> Result<Self> {
         check_pattern_len(text)?;
-        let text = text.trim_start_matches("./");
+        let text = text.trim_start_matches('/').trim_start_matches("./");
         if text.is_empty() {
             return Err(invalid("pattern", "it is empty"));
         }

@@ -146,3 +146,11 @@ fn globs_pages_add_up_to_the_whole() {
         }
     }
 }
+
+#[test]
+fn an_absolute_glob_starts_at_the_root() {
+    let fs = Fixture::new("a/b a/c/d e");
+    let glob = |start| block_on(fs.glob(&path(start), "/a/*", &GlobOptions::default()));
+    assert_eq!(shown(glob("/")), "a/b a/c");
+    assert!(glob("a").unwrap_err().to_string().contains("it starts with /"));
+}

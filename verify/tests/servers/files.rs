@@ -16,6 +16,7 @@ for_both_shells!(
     bad_requests_name_their_cause,
     ranges_and_conditions,
     the_cache_shows_in_headers_and_metrics,
+    a_miss_is_followed_by_a_hit,
     listings_and_searches,
     warm_reports_its_totals,
     large_files_stream_in_bounded_memory,
@@ -168,7 +169,16 @@ fn bad_requests_name_their_cause(shell: Shell) {
         assert_eq!((response.status, reason["error"].as_str()), (status, Some(kind)), "{request}");
         assert!(reason["message"].as_str().unwrap().contains(part), "{request}: {reason}");
     }
-    assert_eq!(ask(&server, "PUT /v1/file?path=d/f", &["if-none-match: *"]).status, 400);
+    let date = "if-unmodified-since: Thu, 01 Jan 1970 00:00:00 GMT";
+    for request in
+        ["PUT /v1/file?path=d/f", "DELETE /v1/file?path=d/f", "POST /v1/rename?path=d/f&to=g"]
+    {
+        for header in ["if-match: \"a\"", "if-none-match: *", date] {
+            let response = ask(&server, request, &[header]);
+            assert_eq!(response.status, 400, "{request}, {header}");
+            assert!(response.text().contains(header.split_once(':').unwrap().0));
+        }
+    }
     assert_eq!(fs::read(root(&site).join("d/f")).unwrap(), b"text");
 }
 
@@ -223,6 +233,18 @@ fn the_cache_shows_in_headers_and_metrics(shell: Shell) {
     assert_eq!(ask(&server, "GET /v1/file?path=f", &[]).header("cache-status"), Some("ragfs; hit"));
     fs::write(root(&site).join("f"), "new").unwrap();
     assert_eq!(ask(&server, "GET /v1/file?path=f", &[]).text(), "new");
+}
+
+fn a_miss_is_followed_by_a_hit(shell: Shell) {
+    let site = site(shell, "", &[("f", "text")]);
+    let server = start(&site);
+    let read = |headers: &[&str]| ask(&server, "GET /v1/file?path=f", headers);
+    // A range goes past the cache, so this wait fills nothing.
+    eventually("it can be cached", || read(&["range: bytes=1-"]).header("etag").is_some());
+    for status in ["ragfs; fwd=miss", "ragfs; hit"] {
+        let response = read(&[]);
+        assert_eq!((&*response.text(), response.header("cache-status")), ("text", Some(status)));
+    }
 }
 
 fn listings_and_searches(shell: Shell) {
@@ -480,6 +502,31 @@ fn a_bucket_is_served(shell: Shell) {
     proxy.take_requests();
     assert_eq!(ask(&server, "HEAD /v1/file?path=b/large", &[]).status, 200);
     assert!(proxy.take_requests().iter().all(|request| request.operation() != "GET"));
+    assert!(!server.log().contains(&config.secret_key));
+    server.stop();
+}
+
+#[test]
+#[ignore = "needs SeaweedFS"]
+fn a_bucket_is_a_root_with_the_aws_variables() {
+    let (site, s3) = (site(Shell::Tokio, "", &[]), S3Server::shared());
+    let config = s3.config();
+    let mut command = site.command();
+    command.args(["--root", &format!("s3://{}/{}", config.bucket, config.prefix)]);
+    for (name, _) in std::env::vars_os() {
+        if name.as_encoded_bytes().starts_with(b"AWS_") {
+            command.env_remove(name);
+        }
+    }
+    command.env("AWS_ENDPOINT_URL", &config.endpoint).env("AWS_REGION", &config.region);
+    command.env("AWS_ACCESS_KEY_ID", &config.access_key);
+    let server = Server::start(command.env("AWS_SECRET_ACCESS_KEY", &config.secret_key)).unwrap();
+
+    let key = |name| format!("{}/{name}", config.prefix);
+    assert_eq!(s3.request("PUT", &key("theirs"), b"one").status, 200);
+    assert_eq!(await_hit(&server, "theirs").text(), "one");
+    assert_eq!(put(&server, "a@b", b"two"), 201);
+    assert_eq!(s3.request("GET", &key("a%40b"), b"").text(), "two");
     assert!(!server.log().contains(&config.secret_key));
     server.stop();
 }

@@ -12,6 +12,7 @@ use crate::files::{command, root, site, start};
 
 for_both_shells!(
     files_are_changed_and_shown,
+    put_ls_and_cat_treat_paths_as_the_usual_tools_do,
     grep_prints_and_exits_as_grep_does,
     content_streams_through_pipes,
     the_config_gives_the_address_and_the_token,
@@ -68,6 +69,27 @@ fn files_are_changed_and_shown(shell: Shell) {
         assert!(code == 1 && errors.contains(cause) && errors.lines().count() == 1, "{errors}");
     }
     assert_eq!(run("rm -r b") + &run("mv top a/moved") + &run("ls a"), "moved\nx&y=+%.md\n");
+}
+
+fn put_ls_and_cat_treat_paths_as_the_usual_tools_do(shell: Shell) {
+    let site = site(shell, "", &[("a", "text")]);
+    let server = start(&site);
+    let fs = |words| fs_command(&site, &server.files_url(), words);
+    let run = |words| output(&mut fs(words));
+    for words in ["put /new/", "put /new/ -"] {
+        let (code, _, errors) = outcome(&mut fs(words));
+        assert!(code == 1 && errors.contains("ends with /"), "{errors}");
+    }
+    assert!(!root(&site).join("new").exists());
+    assert_eq!(run("put /new/ root/a") + &run("glob /new/*"), "/new/a\n");
+
+    assert_eq!(run("ls new/a"), "new/a\n");
+    assert_eq!(run("ls -l /new/a"), run("stat /new/a"));
+    assert_eq!(run("ls a --json").parse::<Value>().unwrap()["entries"][0]["size"], 4);
+
+    let (code, out, errors) = outcome(&mut fs("cat /nope /a /new /new/a"));
+    assert_eq!((code, &*out, errors.lines().count()), (1, "texttext", 2), "{errors}");
+    assert!(errors.contains("\"/nope\": not found"), "{errors}");
 }
 
 fn grep_prints_and_exits_as_grep_does(shell: Shell) {

@@ -116,6 +116,11 @@ impl Change {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 return Err(io::ErrorKind::DirectoryNotEmpty.into());
             }
+            Err(error)
+                if error.kind() == io::ErrorKind::InvalidInput && self.existing()?.is_dir() =>
+            {
+                return Err(io::Error::new(error.kind(), "a directory can't move into itself"));
+            }
             outcome => outcome?,
         }
         target.sync_dir()?;

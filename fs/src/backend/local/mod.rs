@@ -4,6 +4,7 @@ mod change;
 mod failure;
 mod read;
 mod root;
+mod unnamed;
 mod versions;
 mod write;
 

@@ -8,6 +8,7 @@ use cap_std::fs::{File, MetadataExt, OpenOptions, OpenOptionsExt};
 use super::change::Change;
 use super::failure::require_file;
 use super::root::without_waiting;
+use super::unnamed;
 use crate::WriteMode;
 
 /// A temporary file's name is this and 16 hex digits.
@@ -22,8 +23,10 @@ pub(super) fn is_temporary(name: &str) -> bool {
 pub(super) struct Writer {
     change: Change,
     file: File,
-    /// The name of `file`, until it replaces the old one.
+    /// The name from which `file` replaces the old one, until it has.
     temporary: Option<String>,
+    /// Whether `file` gets that name only once it is whole.
+    is_unnamed: bool,
 }
 
 impl Writer {
@@ -41,7 +44,7 @@ impl Writer {
                 file
             }
         };
-        Ok(Self { change, file, temporary: None })
+        Ok(Self { change, file, temporary: None, is_unnamed: false })
     }
 
     fn replacing(change: Change) -> io::Result<Self> {
@@ -49,10 +52,13 @@ impl Writer {
         let name = format!("{TEMPORARY}{:016x}", getrandom::u64()?);
         // Nobody whom the old file keeps out gets to open the new one.
         let mode = if change.before.is_some() { 0o600 } else { 0o666 };
-        let file = change
-            .dir
-            .open_with(&name, OpenOptions::new().write(true).create_new(true).mode(mode))?;
-        let writer = Self { change, file, temporary: Some(name) };
+        let named = || {
+            change.dir.open_with(&name, OpenOptions::new().write(true).create_new(true).mode(mode))
+        };
+        let unnamed = unnamed::create(&change.dir, mode);
+        let is_unnamed = unnamed.is_some();
+        let file = unnamed.map_or_else(named, Ok)?;
+        let writer = Self { change, file, temporary: Some(name), is_unnamed };
         if let Some(old) = &writer.change.before {
             // Only a privileged process may give a file away. For others it stays their own.
             _ = fchown(&writer.file, Some(old.uid()), Some(old.gid()));
@@ -76,8 +82,15 @@ impl Writer {
         // Where times can't be set, the file only waits a moment for its validator.
         _ = file.try_clone().and_then(|file| file.into_std().set_modified(stamp));
         change.sync_file(file)?;
+        if self.is_unnamed {
+            unnamed::link(file, &change.dir, temporary)?;
+        }
         change.dir.rename(temporary, &change.dir, &change.name)?;
         self.temporary = None;
+        if self.is_unnamed {
+            // The first sync saw a file with no link, which a filesystem needn't keep.
+            self.change.sync_file(&self.file).map_err(io::Error::other)?;
+        }
         self.change.sync_dir()
     }
 }

@@ -29,11 +29,12 @@ pub(super) enum Action {
     },
     /// Replace a file, and make its missing parents.
     Put {
+        /// The file. After a final /, FILE's own name is added.
         path: String,
         /// The content. With none, or -, standard input.
         file: Option<PathBuf>,
     },
-    /// List a directory.
+    /// List a directory, or show a file.
     Ls(Ls),
     /// Describe a file or directory.
     Stat { path: String },

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::path::Path;
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use ureq::http::Method;
@@ -25,8 +26,11 @@ pub(super) struct Session {
 impl Session {
     pub fn run(&mut self, action: Action) -> Result<(), Stop> {
         match action {
-            Action::Cat { paths } => paths.iter().try_for_each(|path| self.cat(path)),
-            Action::Put { path, file } => self.put(&path, file.as_deref()),
+            Action::Cat { paths } => self.cat_all(&paths),
+            Action::Put { path, file } => {
+                let file = file.as_deref().filter(|&file| file != "-");
+                self.put(&destination(path, file)?, file)
+            }
             Action::Ls(ls) => self.ls(ls),
             Action::Stat { path } => {
                 let show = |out: &mut Output, entry: &Entry| {
@@ -59,6 +63,21 @@ impl Session {
         }
     }
 
+    fn cat_all(&mut self, paths: &[String]) -> Result<(), Stop> {
+        let mut outcome = Ok(());
+        for path in paths {
+            match self.cat(path) {
+                Err(Stop::Failed(cause)) => {
+                    warn(self.program, &cause);
+                    outcome = Err(Stop::Reported);
+                }
+                Err(stop) => return outcome.and(Err(stop)),
+                Ok(()) => {}
+            }
+        }
+        outcome
+    }
+
     fn cat(&mut self, path: &str) -> Result<(), Stop> {
         let progress = Progress::start_if(!self.out.is_terminal, "waiting for the server");
         let mut content = progress.count(self.client.call(Call::new(Method::GET, "file", path))?);
@@ -78,7 +97,7 @@ impl Session {
     }
 
     fn put(&mut self, path: &str, file: Option<&Path>) -> Result<(), Stop> {
-        let (content, is_typed): (Box<dyn BufRead>, _) = match file.filter(|&file| file != "-") {
+        let (content, is_typed): (Box<dyn BufRead>, _) = match file {
             Some(file) => {
                 let unreadable =
                     |error| Stop::failed(format_args!("cannot read {file:?}: {error}"));
@@ -104,6 +123,15 @@ impl Session {
     }
 
     fn ls(&mut self, ls: Ls) -> Result<(), Stop> {
+        let stat: Value = self.fetch(Call::new(Method::GET, "stat", &ls.path))?.0;
+        let entry = Entry::deserialize(&stat).map_err(broken)?;
+        if !entry.is_dir {
+            return match (self.json, ls.long) {
+                (true, _) => self.report(json!({ "entries": [stat], "truncated": false })),
+                (_, true) => self.out.line(&format!("{} {}", entry.details(), ls.path)),
+                _ => self.out.line(&ls.path),
+            };
+        }
         let call = Call::new(Method::GET, "list", &ls.path)
             .with("sort_by", if ls.time { "mtime" } else { "name" })
             .with("sort_order", if ls.time == ls.reverse { "asc" } else { "desc" })
@@ -180,13 +208,26 @@ impl Session {
         call: Call,
         show: impl FnOnce(&mut Output, &T) -> Result<(), Stop>,
     ) -> Result<T, Stop> {
-        let (progress, mut json) = (Progress::start("waiting for the server"), Vec::new());
-        self.client.call(call)?.read_to_end(&mut json).map_err(broken)?;
-        drop(progress);
-        let answer = serde_json::from_slice(&json).map_err(broken)?;
+        let (answer, json) = self.fetch(call)?;
         if self.json { self.out.bytes(&json) } else { show(&mut self.out, &answer) }?;
         self.out.flush()?;
         Ok(answer)
+    }
+
+    /// An answer, and its JSON.
+    fn fetch<T: DeserializeOwned>(&self, call: Call) -> Result<(T, Vec<u8>), Stop> {
+        let (_progress, mut json) = (Progress::start("waiting for the server"), Vec::new());
+        self.client.call(call)?.read_to_end(&mut json).map_err(broken)?;
+        Ok((serde_json::from_slice(&json).map_err(broken)?, json))
+    }
+}
+
+/// A `path` that ends with `/` is the directory for `file`.
+fn destination(path: String, file: Option<&Path>) -> Result<String, Stop> {
+    match file.and_then(|file| file.file_name()?.to_str()) {
+        _ if !path.ends_with('/') => Ok(path),
+        Some(name) => Ok(path + name),
+        None => Err(Stop::failed(format_args!("{path:?} ends with /; add the file's name"))),
     }
 }
 

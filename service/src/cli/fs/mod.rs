@@ -23,6 +23,8 @@ enum Stop {
     /// Whoever read the output has had enough.
     PipeClosed,
     NoMatch,
+    /// Its errors have been shown.
+    Reported,
     Failed(String),
 }
 
@@ -36,7 +38,7 @@ pub(super) fn run(program: &'static str, args: FsArgs) -> ExitCode {
     let failure = if matches!(args.action, Action::Grep(_)) { 2 } else { 1 };
     match carry_out(program, args) {
         Ok(()) | Err(Stop::PipeClosed) => ExitCode::SUCCESS,
-        Err(Stop::NoMatch) => ExitCode::FAILURE,
+        Err(Stop::NoMatch | Stop::Reported) => ExitCode::FAILURE,
         Err(Stop::Failed(cause)) => {
             warn(program, &cause);
             ExitCode::from(failure)

@@ -16,7 +16,7 @@ pub(super) struct Entry {
     #[serde(default)]
     rel_path: String,
     size: u64,
-    is_dir: bool,
+    pub is_dir: bool,
     mode: u32,
     mod_time: String,
 }

@@ -1,7 +1,22 @@
-//! What a read's headers ask for, by RFC 9110.
+//! What a request's headers ask for, by RFC 9110.
 
-use hyper::header::{HeaderMap, IF_NONE_MATCH, IF_RANGE, RANGE};
+use hyper::header::{
+    CONTENT_RANGE, HeaderMap, IF_MATCH, IF_NONE_MATCH, IF_RANGE, IF_UNMODIFIED_SINCE, RANGE,
+};
 use ragfs_fs::{ByteRange, Metadata};
+
+use super::failure::Failure;
+
+/// For a change. To ignore one of these would lose what the client means to keep.
+pub(super) fn refuse(headers: &HeaderMap) -> Result<(), Failure> {
+    let unsupported = [CONTENT_RANGE, IF_MATCH, IF_NONE_MATCH, IF_UNMODIFIED_SINCE];
+    match unsupported.iter().find(|&name| headers.contains_key(name)) {
+        Some(name) => Err(Failure::bad_request(format_args!(
+            "a change is always whole and unconditional, so takes no {name}"
+        ))),
+        None => Ok(()),
+    }
+}
 
 pub(super) fn etag(metadata: &Metadata) -> Option<String> {
     metadata.validator.map(|validator| format!("\"{validator}\""))

@@ -151,6 +151,12 @@ async fn dispatch<S: Shell>(
     let fs = &call.files.fs;
     let mut query = Query::new(&head.uri);
     let path = query.path("path")?;
+    if matches!(
+        operation,
+        Operation::Write | Operation::Remove | Operation::Mkdir | Operation::Rename
+    ) {
+        conditions::refuse(&head.headers)?;
+    }
     match operation {
         Operation::Read => {
             query.finish()?;
@@ -158,7 +164,7 @@ async fn dispatch<S: Shell>(
         }
         Operation::Write => {
             query.finish()?;
-            write::write::<S>(&call, &path, &head.headers, body).await
+            write::write::<S>(&call, &path, body).await
         }
         Operation::Remove => {
             let recursive = query.flag("recursive")?;

@@ -12,7 +12,6 @@ use futures_util::{StreamExt, stream};
 use http_body_util::BodyExt;
 use hyper::StatusCode;
 use hyper::body::{Body as _, Incoming};
-use hyper::header::{CONTENT_RANGE, HeaderMap, IF_MATCH, IF_NONE_MATCH};
 use ragfs_fs::{Backend, Body, ByteStream, ErrorKind, FileSystem, FsPath, WriteMode};
 
 use super::failure::Failure;
@@ -34,16 +33,8 @@ pub(super) fn large_uploads_at_once(backend: &Backend) -> usize {
 pub(super) async fn write<S: Shell>(
     call: &Call<'_>,
     path: &FsPath,
-    headers: &HeaderMap,
     body: Incoming,
 ) -> Result<Reply, Failure> {
-    // To ignore one of these would replace what the client means to keep.
-    let unsupported = [CONTENT_RANGE, IF_MATCH, IF_NONE_MATCH];
-    if let Some(name) = unsupported.iter().find(|&name| headers.contains_key(name)) {
-        return Err(Failure::bad_request(format_args!(
-            "a PUT always replaces, so takes no {name}"
-        )));
-    }
     let fs = &*call.files.fs;
     let existed = match fs.stat(path).await {
         Ok(metadata) if metadata.is_dir => return Err(ErrorKind::IsADirectory.at(path).into()),
