@@ -52,7 +52,8 @@ mod tests {
 
     use super::*;
 
-    /// With so short a preemption timer, and no watchdog, nearly every one of these hangs.
+    /// With so short a preemption timer, and no watchdog, some of these hang. With a much
+    /// shorter one, most stall before their first poll, and test nothing.
     #[test]
     fn a_busy_glommio_executor_never_falls_asleep() {
         const EXECUTORS: usize = 10;
@@ -61,7 +62,7 @@ mod tests {
             let report = report.clone();
             thread::spawn(move || {
                 let builder = LocalExecutorBuilder::default().io_memory(0);
-                let executor = builder.preempt_timer(Duration::from_micros(10)).make().unwrap();
+                let executor = builder.preempt_timer(Duration::from_micros(100)).make().unwrap();
                 executor.run(Watchdog::start().unwrap().guard(async {
                     report.send("started").unwrap();
                     let began = Instant::now();
