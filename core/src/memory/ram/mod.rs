@@ -177,12 +177,7 @@ impl Ram {
 
     fn make_room_in_small(&mut self, size: usize, budget: &mut usize, hot: OnEvictHot) {
         while !self.small.fits(size) {
-            let offset = self.small.oldest();
-            let mut item = Item::read(&self.arena[offset..]);
-            self.small.pop(item.size());
-            if item.state.removed {
-                continue;
-            }
+            let Some((offset, mut item)) = pop(&mut self.small, &self.arena) else { continue };
             if item.state.frequency >= 2 || self.main.fits(item.size()) || self.main_is_sparse() {
                 self.make_room_in_main(item.size(), budget, hot);
                 self.small.live_bytes -= item.size();
@@ -198,12 +193,7 @@ impl Ram {
 
     fn make_room_in_main(&mut self, size: usize, budget: &mut usize, hot: OnEvictHot) {
         while !self.main.fits(size) {
-            let offset = self.main.oldest();
-            let mut item = Item::read(&self.arena[offset..]);
-            self.main.pop(item.size());
-            if item.state.removed {
-                continue;
-            }
+            let Some((offset, mut item)) = pop(&mut self.main, &self.arena) else { continue };
             if (item.state.frequency > 0 || self.main_is_sparse()) && *budget >= item.size() {
                 *budget -= item.size();
                 item.state.frequency = item.state.frequency.saturating_sub(1);
@@ -246,4 +236,12 @@ impl Ram {
     fn offset_of(&self, hash: u64) -> Option<usize> {
         self.table.find(hash).map(|slot| self.table.payload(slot) as usize * 8)
     }
+}
+
+/// Takes a queue's oldest entry, with its offset. `None` if that was a hole.
+fn pop(queue: &mut Queue, arena: &[u8]) -> Option<(usize, Item)> {
+    let offset = queue.oldest();
+    let item = Item::read(&arena[offset..]);
+    queue.pop(item.size());
+    (!item.state.removed).then_some((offset, item))
 }
