@@ -22,6 +22,7 @@
 extern crate alloc;
 
 mod aligned;
+pub mod cluster;
 mod engine;
 mod error;
 mod flusher;
@@ -34,8 +35,8 @@ pub mod trust;
 
 pub use aligned::AlignedBuf;
 pub use engine::{
-    Boot, Clear, ColdReason, Engine, Fetch, Fetched, Key, Lookup, Mutation, Opening, Replay, Start,
-    Usage,
+    AsKey, Boot, Clear, ColdReason, Engine, Fetch, Fetched, Key, Lookup, Mutation, Opening, Replay,
+    Start, Usage,
 };
 pub use error::{Error, OpenError};
 pub use flusher::{Flusher, Next};

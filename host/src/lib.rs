@@ -36,7 +36,9 @@ pub use files::{DATA_FILE, DataFile, JOURNAL_FILE, RELEASE_WAIT, check};
 pub use histogram::{Histogram, Latency};
 pub use options::Options;
 pub use platform::crc32c;
-pub use ragfs_core::{AlignedBuf, ColdReason, Error, MAX_KEY_LEN, SizeError, Start, Usage};
+pub use ragfs_core::{
+    AlignedBuf, AsKey, ColdReason, Error, Key, MAX_KEY_LEN, SizeError, Start, Usage,
+};
 pub use recovery::Recovery;
 pub use store::{Limited, Store};
 pub use system::uptime;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use bytes::{Buf, Bytes};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use ragfs_core::{AlignedBuf, Error, Fetch, Fetched, Key, Lookup, Millis, Mutation, Usage};
+use ragfs_core::{AlignedBuf, AsKey, Error, Fetch, Fetched, Key, Lookup, Millis, Mutation, Usage};
 
 use crate::device::{Device, Threads};
 use crate::lifecycle::Running;
@@ -67,7 +67,7 @@ impl<D: Device> Store<D> {
     }
 
     /// The key's value. One that is damaged or can't be read is a miss.
-    pub async fn get(&self, key: impl AsRef<[u8]>) -> Result<Option<Bytes>, Error> {
+    pub async fn get(&self, key: impl AsKey) -> Result<Option<Bytes>, Error> {
         match self.get_up_to(key, usize::MAX).await? {
             Limited::Got(value) => Ok(value),
             Limited::Needs(_) => unreachable!("no value is over `usize::MAX`"),
@@ -75,13 +75,9 @@ impl<D: Device> Store<D> {
     }
 
     /// Like [`get`](Self::get), for a caller with a memory budget: it allocates at most about `max_len` bytes.
-    pub async fn get_up_to(&self, key: impl AsRef<[u8]>, max_len: usize) -> Result<Limited, Error> {
+    pub async fn get_up_to(&self, key: impl AsKey, max_len: usize) -> Result<Limited, Error> {
         loop {
-            match self.running.engine.get(
-                self.key(key.as_ref()),
-                max_len,
-                Bytes::copy_from_slice,
-            )? {
+            match self.running.engine.get(self.key(&key), max_len, Bytes::copy_from_slice)? {
                 Lookup::Hit(value) => return Ok(Limited::Got(Some(value))),
                 Lookup::Miss => return Ok(Limited::Got(None)),
                 Lookup::Over(len) => return Ok(Limited::Needs(len)),
@@ -95,29 +91,29 @@ impl<D: Device> Store<D> {
     }
 
     /// The values of `keys`, in their order. The disk reads overlap.
-    pub async fn get_many<K: AsRef<[u8]>>(&self, keys: &[K]) -> Result<Vec<Option<Bytes>>, Error> {
-        let gets = (0..keys.len()).map(|at| self.get(keys[at].as_ref()));
+    pub async fn get_many<K: AsKey>(&self, keys: &[K]) -> Result<Vec<Option<Bytes>>, Error> {
+        let gets = (0..keys.len()).map(|at| self.get(keys[at].as_key()));
         stream::iter(gets).buffered(BATCH_DEPTH).try_collect().await
     }
 
     /// Sets the key's value, for `ttl` or until it is evicted. It waits if the disk is behind.
     pub async fn put(
         &self,
-        key: impl AsRef<[u8]>,
+        key: impl AsKey,
         value: impl AsRef<[u8]>,
         ttl: Option<Duration>,
     ) -> Result<(), Error> {
-        self.apply(self.prepare_put(key.as_ref(), value.as_ref(), ttl)?).await
+        self.apply(self.prepare_put(&key, value.as_ref(), ttl)?).await
     }
 
     /// Like [`put`](Self::put), for a value that is to outlast others: it starts as if it were hot.
     pub async fn put_favoured(
         &self,
-        key: impl AsRef<[u8]>,
+        key: impl AsKey,
         value: impl AsRef<[u8]>,
         ttl: Option<Duration>,
     ) -> Result<(), Error> {
-        self.apply(self.prepare_put(key.as_ref(), value.as_ref(), ttl)?.favoured()).await
+        self.apply(self.prepare_put(&key, value.as_ref(), ttl)?.favoured()).await
     }
 
     /// Refuses a key and value of these lengths as [`put`](Self::put) would, before you have the value.
@@ -126,8 +122,8 @@ impl<D: Device> Store<D> {
     }
 
     /// Removes the key, if it is there.
-    pub async fn delete(&self, key: impl AsRef<[u8]>) -> Result<(), Error> {
-        self.apply(self.running.engine.delete(self.key(key.as_ref()))?).await
+    pub async fn delete(&self, key: impl AsKey) -> Result<(), Error> {
+        self.apply(self.running.engine.delete(self.key(&key))?).await
     }
 
     /// Removes every key. Once begun, it goes on even if it is cancelled.
@@ -188,13 +184,14 @@ impl<D: Device> Store<D> {
         }
     }
 
-    fn key<'a>(&self, bytes: &'a [u8]) -> Key<'a> {
-        Key { bytes, is_private: self.is_private }
+    fn key<'a>(&self, key: &'a impl AsKey) -> Key<'a> {
+        let key = key.as_key();
+        if self.is_private { Key { space: Key::PRIVATE, ..key } } else { key }
     }
 
     fn prepare_put<'a>(
         &'a self,
-        key: &'a [u8],
+        key: &'a impl AsKey,
         value: &'a [u8],
         ttl: Option<Duration>,
     ) -> Result<Mutation<'a, Os>, Error> {

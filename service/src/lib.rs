@@ -7,6 +7,7 @@
 mod allocator;
 mod budget;
 mod cli;
+mod cluster;
 pub mod config;
 mod error;
 mod http;

@@ -36,7 +36,7 @@ pub enum Fetched {
 pub struct Fetch<'a, P: Platform> {
     engine: &'a Engine<P>,
     log: &'a Log<P>,
-    key: &'a [u8],
+    key: Key<'a>,
     hash: u64,
     position: u64,
     /// The sectors that hold the record.
@@ -56,9 +56,9 @@ impl<P: Platform> Engine<P> {
     ) -> Result<Lookup<'a, P, T>, Error> {
         self.ensure_open()?;
         let key = key.into();
-        let (hash, key) = (key.hash(&self.secret), key.bytes);
+        let hash = key.hash(&self.secret);
         let stripe = &mut *self.stripe(hash).lock();
-        if let Some(found) = stripe.ram.find(hash, key) {
+        if let Some(found) = stripe.ram.find(hash, key.bytes) {
             if self.has_expired(hash, found.expires()) {
                 self.retire(stripe, hash);
                 stripe.counts.misses += 1;
@@ -101,6 +101,7 @@ impl<P: Platform> Fetch<'_, P> {
         let skip = (position - self.span.start) as usize;
         let parse = |buf| Record::parse::<P>(Role::Value, buf, log.seed, position);
         let record = buf.and_then(|buf| parse(buf.get(skip..)?));
+        let is_ours = |record: &Record| record.key == key.bytes && record.space == key.space;
 
         let stripe = &mut *engine.stripe(hash).lock();
         // If not, the record may be old by now: it still answers this get, but no later one.
@@ -112,13 +113,13 @@ impl<P: Platform> Fetch<'_, P> {
                 stripe.counts.corruptions += 1;
                 engine.retire(stripe, hash);
             }
-            Some(record) if record.key == key && engine.has_expired(hash, record.expires) => {
+            Some(record) if is_ours(&record) && engine.has_expired(hash, record.expires) => {
                 if !is_current {
                     return Fetched::Moved;
                 }
                 engine.retire(stripe, hash);
             }
-            Some(record) if record.key == key => {
+            Some(record) if is_ours(&record) => {
                 if is_current {
                     stripe.index.note_hit(hash);
                     stripe.keep_in_ram(hash, &record, 0);

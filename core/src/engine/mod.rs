@@ -13,7 +13,7 @@ use core::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use lock_api::Mutex;
 
 pub use self::get::{Fetch, Fetched, Lookup};
-pub use self::key::Key;
+pub use self::key::{AsKey, Key};
 pub use self::mutate::{Clear, Mutation};
 pub use self::open::{Boot, ColdReason, Opening, Start};
 pub use self::replay::Replay;

@@ -38,9 +38,10 @@ impl<P: Platform> Engine<P> {
     ) -> Result<Mutation<'a, P>, Error> {
         let key = key.into();
         self.check_put(key.bytes.len(), value.len())?;
-        let (hash, key) = (key.hash(&self.secret), key.bytes);
+        let hash = key.hash(&self.secret);
         let new = if self.logs.is_empty() { Record::unchecked } else { Record::new::<P> };
-        let mut record = new(Role::Value, key, value);
+        let mut record = new(Role::Value, key.bytes, value);
+        record.space = key.space;
         record.expires = ttl.map_or(NEVER, |ttl| self.now().saturating_add(ttl));
         Ok(Mutation {
             engine: self,

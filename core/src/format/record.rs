@@ -22,9 +22,8 @@ pub(crate) struct Record<'a> {
     pub key: &'a [u8],
     pub value: &'a [u8],
     pub expires: Millis,
-    /// Orders the writes of one log: the position at which a value was first
-    /// written. A summary has its segment's number here.
-    pub sequence: u64,
+    /// The key's space. A summary has its segment's number here.
+    pub space: u64,
     /// Of the key and value, so it can be computed before the position is known.
     crc: u32,
 }
@@ -40,7 +39,7 @@ impl<'a> Record<'a> {
 
     /// A record with no checksum, which will only ever be in RAM.
     pub fn unchecked(role: Role, key: &'a [u8], value: &'a [u8]) -> Self {
-        Self { role, key, value, expires: NEVER, sequence: 0, crc: 0 }
+        Self { role, key, value, expires: NEVER, space: 0, crc: 0 }
     }
 
     /// The room in the log for a key and value of `body_len` bytes together.
@@ -62,8 +61,8 @@ impl<'a> Record<'a> {
         let lengths =
             self.value.len() as u64 | (self.key.len() as u64) << 32 | (self.role as u64) << 48;
         let crc = u64::from(self.crc);
-        let check = seed.check(&[position, crc, lengths, self.expires, self.sequence]);
-        let words = [u64::from(check) | crc << 32, lengths, self.expires, self.sequence];
+        let check = seed.check(&[position, crc, lengths, self.expires, self.space]);
+        let words = [u64::from(check) | crc << 32, lengths, self.expires, self.space];
         field(words.map(u64::to_le_bytes).as_flattened(), 0)
     }
 
@@ -80,7 +79,7 @@ impl<'a> Record<'a> {
         let (key, rest) = body.split_at_checked(key_len.into())?;
         let record = Self {
             expires: u64::from_le_bytes(field(header, 16)),
-            sequence: u64::from_le_bytes(field(header, 24)),
+            space: u64::from_le_bytes(field(header, 24)),
             ..Self::new::<P>(role, key, rest.get(..value_len as usize)?)
         };
         (record.header(seed, position) == *header).then_some(record)

@@ -23,7 +23,7 @@ impl<'a> Summary<'a> {
     /// The record for segment `number`, which starts at `start` (little-endian).
     pub fn record<P: Platform>(number: u64, start: &'a [u8; 8], marks: &'a [u8]) -> Record<'a> {
         let mut record = Record::new::<P>(Role::Summary, start, marks);
-        record.sequence = number;
+        record.space = number;
         record
     }
 
@@ -37,6 +37,6 @@ impl<'a> Summary<'a> {
         let record = Record::parse::<P>(Role::Summary, bytes, seed, position)?;
         let start = u64::from_le_bytes(record.key.try_into().ok()?);
         let marks = record.value.as_chunks().0;
-        (record.sequence == number).then_some(Self { start, marks })
+        (record.space == number).then_some(Self { start, marks })
     }
 }

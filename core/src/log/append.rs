@@ -102,9 +102,6 @@ impl<P: Platform> Log<P> {
             return Err(Blocked::Buffer);
         }
 
-        if mark.kind == Kind::Put {
-            append.record.sequence = position;
-        }
         let header = append.record.header(self.seed, position);
         fill(state, &header, &append.record, done as usize, piece as usize);
 

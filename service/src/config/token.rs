@@ -1,6 +1,8 @@
-//! The file port's secret, which only the environment holds.
+//! The server's secret, which only the environment holds.
 
 use std::ffi::OsStr;
+
+use subtle::ConstantTimeEq;
 
 use super::{Config, ConfigError};
 
@@ -18,6 +20,11 @@ impl Token {
             }
             _ => Err("is not printable ASCII"),
         }
+    }
+
+    /// Whether a client has given this token. The time taken tells nothing but its length.
+    pub fn is(&self, given: &[u8]) -> bool {
+        given.ct_eq(self.0.as_bytes()).into()
     }
 
     pub fn expose(&self) -> &str {

@@ -7,13 +7,14 @@ use futures_lite::FutureExt;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use hyper::{Method, Request, StatusCode, Uri};
-use ragfs_host::Limited;
+use ragfs_host::{Key, Limited};
 
 use super::connection::BUFFER_BYTES;
 use super::reply::{BINARY, Refusal, Reply, TEXT, after, method_not_allowed, reply};
 use super::{memory, target};
 use crate::Shell;
 use crate::budget::Budget;
+use crate::cluster::Route;
 use crate::metrics::Operation;
 use crate::server::Worker;
 
@@ -41,27 +42,34 @@ async fn dispatch<S: Shell>(
     let node = &worker.node;
     let _permit =
         Budget::try_take(&*node.requests, 1).ok_or_else(|| Refusal::too_many_requests(node))?;
+    if matches!(operation, Operation::Unknown) {
+        return Ok(method_not_allowed("GET, HEAD, PUT, DELETE"));
+    }
+    let name = target::key(uri)?;
+    let Route::Here(space) = node.cluster.route_patiently::<S>(name.as_bytes()).await else {
+        return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "this node is fenced"));
+    };
+    let key = Key { bytes: name.as_bytes(), space };
     match operation {
-        Operation::Get => Ok(match get(worker, &target::key(uri)?).await? {
-            Some(value) => reply(StatusCode::OK, BINARY, value),
-            None => reply(StatusCode::NOT_FOUND, TEXT, "404 Not Found"),
-        }),
         Operation::Put => {
-            put(worker, &target::key(uri)?, target::ttl(uri)?, body).await?;
+            put(worker, key, target::ttl(uri)?, body).await?;
             Ok(reply(StatusCode::CREATED, TEXT, "201 Created"))
         }
         Operation::Delete => {
-            worker.store.delete(&*target::key(uri)?).await?;
+            worker.store.delete(key).await?;
             let mut reply = Reply::default();
             *reply.status_mut() = StatusCode::NO_CONTENT;
             Ok(reply)
         }
-        Operation::Unknown => Ok(method_not_allowed("GET, HEAD, PUT, DELETE")),
+        _ => Ok(match get(worker, key).await? {
+            Some(value) => reply(StatusCode::OK, BINARY, value),
+            None => reply(StatusCode::NOT_FOUND, TEXT, "404 Not Found"),
+        }),
     }
 }
 
 /// A small value counts as its connection's buffer. A large one needs a share of the downloads.
-async fn get<S: Shell>(worker: &Worker<S>, key: &str) -> Result<Option<Bytes>, Refusal> {
+async fn get<S: Shell>(worker: &Worker<S>, key: Key<'_>) -> Result<Option<Bytes>, Refusal> {
     let (mut allowed, mut permit) = (BUFFER_BYTES, None);
     loop {
         match (worker.store.get_up_to(key, allowed).await?, permit.take()) {
@@ -79,7 +87,7 @@ async fn get<S: Shell>(worker: &Worker<S>, key: &str) -> Result<Option<Bytes>, R
 
 async fn put<S: Shell>(
     worker: &Worker<S>,
-    key: &str,
+    key: Key<'_>,
     ttl: Option<Duration>,
     body: Incoming,
 ) -> Result<(), Refusal> {
@@ -90,7 +98,7 @@ async fn put<S: Shell>(
             let cause = format!("the body is over max_body_bytes ({})", node.max_body_bytes);
             return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
         }
-        Ok(worker.store.check_put(key.len(), len)?)
+        Ok(worker.store.check_put(key.bytes.len(), len)?)
     };
     check_len(declared.unwrap_or(0))?;
     let _permit = Budget::try_take(&*node.uploads, declared.unwrap_or(node.max_body_bytes))

@@ -22,7 +22,8 @@ pub(crate) use self::worker::Worker;
 use self::worker::Workers;
 use crate::Shell;
 use crate::budget::Budget;
-use crate::config::Config;
+use crate::cluster::Cluster;
+use crate::config::{Config, Token};
 use crate::error::Fatal;
 use crate::http::{Access, Files};
 use crate::identity::Identity;
@@ -38,6 +39,9 @@ pub(crate) struct Node {
     pub store: Store,
     /// What the file port serves, if there is a backend.
     pub files: Option<Files>,
+    pub cluster: Cluster,
+    /// What the data and control ports require of clients, if anything.
+    pub token: Option<Token>,
     pub identity: Identity,
     /// The addresses to give to clients. Their IP may be a wildcard.
     pub data_addr: SocketAddr,
@@ -66,6 +70,7 @@ pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result
         let refused = |error| config.error(key, format!("cannot listen on {addr}: {error}"));
         Listener::bind(port, addr).map_err(refused)
     };
+    let token = config.token()?;
     let access = files.map(|_| Access::new(config)).transpose()?;
     let data = bind(Port::Data, "server.listen_data_addr", server.listen_data_addr)?;
     let ctrl = bind(Port::Control, "server.listen_ctrl_addr", server.listen_ctrl_addr)?;
@@ -86,6 +91,8 @@ pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result
     let node = Arc::new(Node {
         store,
         files,
+        cluster: Cluster,
+        token,
         identity,
         data_addr: server.advertise_data_addr.unwrap_or(data.addr),
         ctrl_addr: server.advertise_ctrl_addr.unwrap_or(ctrl.addr),

@@ -104,7 +104,9 @@ impl Ram {
         let offset = self.offset_of(hash)?;
         let entry = &mut self.arena[offset..];
         let item = Item::read(entry);
-        (entry[Item::HEADER_LEN..][..item.key_len] == *key).then_some(Found { entry, item })
+        // With equal bytes, equal hashes prove the same space.
+        (item.hash == hash && entry[Item::HEADER_LEN..][..item.key_len] == *key)
+            .then_some(Found { entry, item })
     }
 
     /// Whether the entry was hit since this was last asked.
