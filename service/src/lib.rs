@@ -9,6 +9,7 @@ mod budget;
 mod cli;
 mod cluster;
 pub mod config;
+mod engine;
 mod error;
 mod http;
 mod identity;

@@ -89,6 +89,7 @@ impl Collector for NodeCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         self.encode_requests(&mut encoder)?;
         let (node, usage) = (&self.0, self.0.store.usage());
+        let recovered = node.store.native().map_or(0, |store| store.recovery().entries);
         let gauges = [
             (
                 "connections",
@@ -100,7 +101,7 @@ impl Collector for NodeCollector {
             ("download_bytes", "Memory held by large replies.", node.downloads.used() as u64),
             ("store_entries", "Keys with a value.", usage.entries),
             ("store_max_entries", "Keys that the index has room for.", usage.max_entries),
-            ("store_recovered_entries", "Keys found at the start.", node.store.recovery().entries),
+            ("store_recovered_entries", "Keys found at the start.", recovered),
             ("store_ram_entries", "Keys in the RAM tier.", usage.ram_entries),
             ("store_ram_used_bytes", "The part of the RAM tier in use.", usage.ram_used_bytes),
             ("store_ram_capacity_bytes", "The size of the RAM tier.", usage.ram_capacity_bytes),

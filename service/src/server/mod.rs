@@ -24,6 +24,7 @@ use crate::Shell;
 use crate::budget::Budget;
 use crate::cluster::Cluster;
 use crate::config::{Config, Token};
+use crate::engine::{Engine, claim};
 use crate::error::Fatal;
 use crate::http::{Access, Files};
 use crate::identity::Identity;
@@ -36,7 +37,7 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// What all threads share.
 pub(crate) struct Node {
-    pub store: Store,
+    pub store: Engine,
     /// What the file port serves, if there is a backend.
     pub files: Option<Files>,
     pub cluster: Cluster,
@@ -77,14 +78,18 @@ pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result
     let files_port = files
         .map(|_| bind(Port::Files, "server.listen_files_addr", server.listen_files_addr))
         .transpose()?;
-    let store = open_store(config)?;
+    let store = Engine::Native(open_store(config)?);
+    let identity = Identity::advance(&server.dir, &server.cluster_id)
+        .map_err(Fatal::io(format!("write the node's identity in {}", server.dir.display())))?;
+    if let Some(store) = store.native() {
+        claim::clear_if_foreign(store, &identity.node_id.to_string())
+            .map_err(Fatal::io("drop the store's old values"))?;
+    }
     let mount = files.map(|files| open_mount(files, &store)).transpose()?;
     let files = files
         .zip(mount.as_ref())
         .zip(access)
         .map(|((files, mount), access)| Files::new(files, mount, access, server.dir.clone()));
-    let identity = Identity::advance(&server.dir, &server.cluster_id)
-        .map_err(Fatal::io(format!("write the node's identity in {}", server.dir.display())))?;
 
     let threads =
         server.threads.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
@@ -150,8 +155,8 @@ fn open_store(config: &Config) -> Result<Store, Fatal> {
     Ok(store)
 }
 
-fn open_mount(files: &FsConfig, store: &Store) -> Result<Mount, Fatal> {
-    let mount = files.open(Some(store))?;
+fn open_mount(files: &FsConfig, store: &Engine) -> Result<Mount, Fatal> {
+    let mount = files.open(store.native())?;
     tracing::info!("serving {}", mount.describe());
     Ok(mount)
 }

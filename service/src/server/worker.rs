@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 
 use async_channel::{Receiver, Sender};
 use futures_lite::FutureExt;
-use ragfs_host::Store;
 
 use super::Node;
 use super::accept::{Port, StopSignal};
 use super::watch::{TICK, Watcher};
 use crate::budget::{Budget, Permit};
+use crate::engine::Engine;
 use crate::metrics::Tally;
 use crate::{Placement, Shell, http};
 
@@ -94,7 +94,7 @@ impl Workers {
 /// What the connections of one thread share.
 pub(crate) struct Worker<S: Shell> {
     pub node: Arc<Node>,
-    pub store: Store<S::Device>,
+    pub store: Engine<S::Device>,
     index: usize,
     watcher: Watcher,
 }
