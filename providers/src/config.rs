@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Deserialize;
 
@@ -80,6 +81,22 @@ impl ProviderConfig {
             Self::Mooncake | Self::Yuanrong => false,
         };
         if is_available { Ok(()) } else { Err(OpenError::MissingFeature(self.name())) }
+    }
+
+    /// Fails if a setting can't work. It changes nothing and contacts nothing.
+    pub fn validate(&self) -> Result<(), OpenError> {
+        match self {
+            Self::Redis(redis) => redis.validate(),
+            _ => Ok(()),
+        }
+    }
+
+    /// The time that its settings give a call, which a caller's own deadline must not cut short.
+    pub fn call_timeout(&self) -> Duration {
+        Duration::from_millis(match self {
+            Self::Redis(redis) => redis.connect_timeout_ms + redis.command_timeout_ms,
+            _ => 0,
+        })
     }
 
     /// Opens the provider. This blocks while a store recovers, and never waits for a network.

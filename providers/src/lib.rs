@@ -19,6 +19,8 @@ mod provider;
 #[cfg(feature = "redis")]
 mod redis;
 mod redis_config;
+#[doc(hidden)]
+pub mod settings;
 mod side_runtime;
 
 pub use config::{MemoryConfig, OpenError, ProviderConfig};

@@ -18,20 +18,18 @@
 //!
 //! `docs/ov-conf.md` lists every key.
 
-mod expand;
-#[doc(hidden)]
-pub mod input;
 mod mount;
 mod ov_conf;
 mod provider;
-mod section;
 #[cfg(test)]
 mod tests;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use ragfs_providers::ProviderConfig;
+#[doc(hidden)]
+pub use ragfs_providers::settings::input;
+use ragfs_providers::{ProviderConfig, settings};
 
 pub use self::mount::Mount;
 use crate::backend::S3Config;
@@ -110,6 +108,12 @@ impl FsConfig {
     /// Reads the text of an `ov.conf`, with `$VAR` and `${VAR}` taken from the environment.
     pub fn parse(text: &str) -> Result<Self> {
         ov_conf::parse(text, |name| std::env::var(name).ok())
+    }
+}
+
+impl From<settings::Error> for Error {
+    fn from(error: settings::Error) -> Self {
+        invalid(error)
     }
 }
 

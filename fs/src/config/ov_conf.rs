@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use ragfs_providers::ProviderConfig;
+use ragfs_providers::settings::{Result, Section, expand};
 use serde_json::Value;
 
-use super::section::Section;
-use super::{BackendConfig, CacheConfig, FsConfig, expand, invalid, provider};
+use super::{BackendConfig, CacheConfig, FsConfig, invalid, provider};
 use crate::backend::S3Config;
-use crate::{CacheOptions, FsPath, Result};
+use crate::{CacheOptions, FsPath};
 
 // Our keys in the sections that we share with OpenViking.
 const TOP_KEYS: [&str; 3] = ["storage", "cache", "service_name"];
@@ -21,7 +22,10 @@ const STORAGE_KEYS: [&str; 7] = [
     "storage.agfs.cachefs",
 ];
 
-pub(super) fn parse(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<FsConfig> {
+pub(super) fn parse(
+    text: &str,
+    variable: impl Fn(&str) -> Option<String>,
+) -> crate::Result<FsConfig> {
     let mut top = read_json(&expand::variables(text.trim_start_matches('\u{feff}'), variable))?;
     top.refuse_near_misses(&TOP_KEYS)?;
     let mut storage = top.section("storage")?;
@@ -34,7 +38,7 @@ pub(super) fn parse(text: &str, variable: impl Fn(&str) -> Option<String>) -> Re
         (true, true) => {
             let fault = "this is the older form of storage.agfs.cachefs and the top-level cache; \
                          keep only one form";
-            return Err(agfs.error("cache", fault));
+            return Err(agfs.error("cache", fault).into());
         }
         (true, false) => single_block(agfs.section("cache")?)?,
         (false, _) => split_blocks(&mut top, agfs.section("cachefs")?)?,
@@ -42,7 +46,7 @@ pub(super) fn parse(text: &str, variable: impl Fn(&str) -> Option<String>) -> Re
     Ok(FsConfig { backend, cache })
 }
 
-fn read_json(text: &str) -> Result<Section> {
+fn read_json(text: &str) -> crate::Result<Section> {
     match serde_json::from_str(text) {
         Ok(Value::Object(keys)) => Ok(Section::top(keys)),
         Ok(_) => Err(invalid("expected a JSON object in { }")),
@@ -58,7 +62,7 @@ fn backend(storage: &mut Section, agfs: &mut Section) -> Result<BackendConfig> {
     let mut local = agfs.section("local")?;
     let sync = local.take("sync")?.unwrap_or(true);
     local.finish()?;
-    let s3: S3Config = agfs.section("s3")?.into_struct()?;
+    let s3: S3Config = agfs.section("s3")?.take_struct()?;
 
     match agfs.take::<String>("backend")?.as_deref() {
         None | Some("local") => {
@@ -80,11 +84,7 @@ fn single_block(mut cache: Section) -> Result<Option<CacheConfig>> {
     let is_on = cache.take("enabled")?.unwrap_or(false);
     let name = provider::name(&mut cache)?.unwrap_or("memory");
     let options = policy(namespace(&mut cache, "namespace", "openviking")?, &mut cache)?;
-    let mut chosen = None;
-    for block in provider::NAMES {
-        let settings = provider::read(block, cache.section(block)?)?;
-        chosen = chosen.or((block == name).then_some(settings));
-    }
+    let chosen = ProviderConfig::read_among(name, &mut cache)?;
     cache.finish()?;
     if !is_on {
         return Ok(None);
@@ -102,10 +102,10 @@ fn split_blocks(top: &mut Section, mut cachefs: Section) -> Result<Option<CacheC
     cachefs.finish()?;
 
     let mut cache = top.section("cache")?;
-    let (name, params) = (provider::name(&mut cache)?, cache.section("params")?);
+    let (name, mut params) = (provider::name(&mut cache)?, cache.section("params")?);
     cache.finish()?;
-    let known = name.filter(|name| provider::NAMES.contains(name));
-    let chosen = known.map(|name| provider::read(name, params)).transpose()?;
+    let known = name.filter(|name| ProviderConfig::NAMES.contains(name));
+    let chosen = known.map(|name| ProviderConfig::read(name, &mut params)).transpose()?;
     if !is_on {
         return Ok(None);
     } else if name.is_none() {
@@ -128,7 +128,7 @@ fn policy(namespace: String, section: &mut Section) -> Result<CacheOptions> {
     // Traversals always go through the cache, and give the backend's own answers.
     section.choice("traversal_mode", &["backend", "cached_traversal"])?;
     let prefixes: Vec<String> = section.take("bypass_prefixes")?.unwrap_or_default();
-    let prefixes: Result<_> = prefixes.iter().map(|prefix| FsPath::new(prefix)).collect();
+    let prefixes: crate::Result<_> = prefixes.iter().map(|prefix| FsPath::new(prefix)).collect();
     let revalidate_after = section.take("revalidate_after_seconds")?.map(Duration::from_secs);
     let max_file_size = section.size("max_file_size_bytes")?;
     let defaults = CacheOptions::default();

@@ -9,11 +9,10 @@ use serde::de::{self, DeserializeOwned};
 use serde_json::{Map, Value, json};
 
 use super::input::{excerpt, nearest_name, parse_size, split};
-use super::{expand, invalid};
-use crate::{Error, Result};
+use super::{Error, Result, expand, invalid};
 
 /// An object, less the keys that have been taken from it. A `null` is a key left out.
-pub(super) struct Section {
+pub struct Section {
     /// Its dotted name and a dot, or nothing at the top.
     prefix: String,
     rest: Map<String, Value>,
@@ -22,14 +21,17 @@ pub(super) struct Section {
 }
 
 impl Section {
+    /// The outermost object.
     pub fn top(keys: Map<String, Value>) -> Self {
         Self { prefix: String::new(), rest: keys, known: Vec::new() }
     }
 
+    /// Whether `key` is set, and not yet taken.
     pub fn has(&self, key: &str) -> bool {
         self.rest.get(key).is_some_and(|value| !value.is_null())
     }
 
+    /// A fault in `key`.
     pub fn error(&self, key: &str, fault: impl Display) -> Error {
         invalid(format!("{}: {fault}", self.name(key)))
     }
@@ -40,6 +42,7 @@ impl Section {
         Ok(Self { prefix: format!("{}.", self.name(key)), ..Self::top(keys.unwrap_or_default()) })
     }
 
+    /// The value of `key`.
     pub fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>> {
         let Some(value) = self.remove(key) else { return Ok(None) };
         self.convert(key, value, |value| T::deserialize(value)).map(Some)
@@ -50,6 +53,7 @@ impl Section {
         self.rest.get(key).is_some_and(|value| value == word) && self.remove(key).is_some()
     }
 
+    /// A number of bytes, with a unit or without.
     pub fn size(&mut self, key: &str) -> Result<Option<u64>> {
         let size = |value: &Value| value.as_u64().or_else(|| parse_size(value.as_str()?));
         self.take_as(key, r#"a size such as "512 MiB" or 536870912"#, size)
@@ -76,7 +80,7 @@ impl Section {
     }
 
     /// All of it, as a struct that has defaults and denies unknown fields.
-    pub fn into_struct<T: DeserializeOwned>(mut self) -> Result<T> {
+    pub fn take_struct<T: DeserializeOwned>(&mut self) -> Result<T> {
         let mut fields = Map::new();
         for &key in field_names::<T>() {
             let Some(value) = self.remove(key) else { continue };

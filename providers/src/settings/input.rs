@@ -7,6 +7,7 @@ use std::path::Path;
 use bytesize::{ByteSize, MIB};
 use strsim::normalized_damerau_levenshtein as similarity;
 
+/// The fault of a file in another encoding.
 pub const NOT_UTF8: &str = "the config file is not UTF-8; save it as UTF-8";
 
 /// A config file's bytes, up to a limit.

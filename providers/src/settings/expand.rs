@@ -6,7 +6,7 @@ use serde_json::Value;
 const VARIABLE: &str = r"\$(?<bare>[A-Za-z0-9_]+)|\$\{(?<braced>[A-Za-z0-9_]+)\}";
 
 /// Replaces `$VAR` and `${VAR}`, and leaves unset ones as they are. Lines keep their numbers.
-pub(super) fn variables(json: &str, variable: impl Fn(&str) -> Option<String>) -> String {
+pub fn variables(json: &str, variable: impl Fn(&str) -> Option<String>) -> String {
     let or_variable = |other| Regex::new(&format!("{other}|{VARIABLE}")).expect("it is valid");
     let (outside, inside) = (or_variable(r#""(?:[^"\\]|\\.)*"?"#), or_variable(r"\\."));
     let value = |found: &Captures| variable(found.name("bare").or(found.name("braced"))?.as_str());
