@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::{CacheProvider, RedisConfig};
+use crate::{CacheProvider, RagfsConfig, RedisConfig};
 
 /// A provider and its settings. Every one can be named, whatever the features.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,6 +15,8 @@ pub enum ProviderConfig {
     Memory(MemoryConfig),
     /// A store of the provider's own.
     Store(ragfs_host::Options),
+    /// A ragfs server or cluster.
+    Ragfs(RagfsConfig),
     /// A Redis server, sentinel group or cluster.
     Redis(RedisConfig),
     /// Mooncake Store, which no build has yet.
@@ -44,6 +46,14 @@ pub enum OpenError {
     /// The provider of this name isn't compiled in.
     #[error("the {0} provider requires the `{0}` feature")]
     MissingFeature(&'static str),
+    /// A setting of the `ragfs` provider can't work.
+    #[error("the ragfs setting `{key}`: {problem}")]
+    RagfsSetting {
+        /// Its name.
+        key: &'static str,
+        /// What is wrong.
+        problem: String,
+    },
     /// A Redis setting can't work.
     #[error("the Redis setting `{key}` {problem}")]
     RedisSetting {
@@ -66,6 +76,7 @@ impl ProviderConfig {
         match self {
             Self::Memory(_) => "memory",
             Self::Store(_) => "store",
+            Self::Ragfs(_) => "ragfs",
             Self::Redis(_) => "redis",
             Self::Mooncake => "mooncake",
             Self::Yuanrong => "yuanrong",
@@ -77,6 +88,7 @@ impl ProviderConfig {
         let is_available = match self {
             Self::Memory(_) => cfg!(feature = "memory"),
             Self::Store(_) => cfg!(feature = "store"),
+            Self::Ragfs(_) => cfg!(feature = "ragfs"),
             Self::Redis(_) => cfg!(feature = "redis"),
             Self::Mooncake | Self::Yuanrong => false,
         };
@@ -86,6 +98,7 @@ impl ProviderConfig {
     /// Fails if a setting can't work. It changes nothing and contacts nothing.
     pub fn validate(&self) -> Result<(), OpenError> {
         match self {
+            Self::Ragfs(ragfs) => ragfs.validate(),
             Self::Redis(redis) => redis.validate(),
             _ => Ok(()),
         }
@@ -94,6 +107,8 @@ impl ProviderConfig {
     /// The time that its settings give a call, which a caller's own deadline must not cut short.
     pub fn call_timeout(&self) -> Duration {
         Duration::from_millis(match self {
+            // It may wait as long for its turn as for its answer.
+            Self::Ragfs(ragfs) => ragfs.timeout_ms.saturating_mul(2),
             Self::Redis(redis) => redis.connect_timeout_ms + redis.command_timeout_ms,
             _ => 0,
         })
@@ -108,6 +123,8 @@ impl ProviderConfig {
             }
             #[cfg(feature = "store")]
             Self::Store(options) => Ok(Arc::new(crate::StoreProvider::open(options)?)),
+            #[cfg(feature = "ragfs")]
+            Self::Ragfs(config) => Ok(Arc::new(crate::RagfsProvider::open(config)?)),
             #[cfg(feature = "redis")]
             Self::Redis(config) => Ok(Arc::new(crate::RedisProvider::open(config)?)),
             _ => Err(OpenError::MissingFeature(self.name())),

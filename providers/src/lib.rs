@@ -16,6 +16,9 @@ mod config;
 #[cfg(any(feature = "memory", feature = "store"))]
 mod in_process;
 mod provider;
+#[cfg(feature = "ragfs")]
+mod ragfs;
+mod ragfs_config;
 #[cfg(feature = "redis")]
 mod redis;
 mod redis_config;
@@ -31,6 +34,9 @@ pub use in_process::MemoryProvider;
 #[cfg(feature = "store")]
 pub use in_process::StoreProvider;
 pub use provider::{CacheProvider, Object, ProviderError, Retention};
+#[cfg(feature = "ragfs")]
+pub use ragfs::RagfsProvider;
+pub use ragfs_config::RagfsConfig;
 pub use redis_config::{RedisConfig, RedisMode};
 pub use side_runtime::SideRuntime;
 

@@ -25,7 +25,7 @@ pub(super) fn switch_on(
     cache: &Section,
     block: &str,
 ) -> Result<CacheConfig> {
-    let fix = r#"set "store", "memory" or "redis""#;
+    let fix = r#"set "store", "memory", "ragfs" or "redis""#;
     let refuse = |fault: String| cache.error("provider", format_args!("{fault}; {fix}"));
     let config = chosen.ok_or_else(|| refuse(format!("ragfs loads no {DYNAMIC:?} provider")))?;
     let provider = match &config {

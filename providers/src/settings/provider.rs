@@ -7,11 +7,12 @@ use crate::{MemoryConfig, ProviderConfig};
 
 impl ProviderConfig {
     /// Every provider's name, which is also the key of its block.
-    pub const NAMES: [&str; 5] = ["memory", "store", "redis", "mooncake", "yuanrong"];
+    pub const NAMES: [&str; 6] = ["memory", "store", "ragfs", "redis", "mooncake", "yuanrong"];
 
     /// Reads the block of the provider `name`, which is one of [`NAMES`](Self::NAMES).
     pub fn read(name: &str, block: &mut Section) -> Result<Self> {
         let config = match name {
+            "ragfs" => Self::Ragfs(block.take_struct()?),
             "redis" => Self::Redis(block.take_struct()?),
             "store" => Self::Store(store(block)?),
             "memory" => {
