@@ -23,6 +23,9 @@ pub enum Error {
     /// The disk is failing writes. The put removed the key's old value instead.
     #[error("the disk is failing writes, so the key was removed instead")]
     Storage,
+    /// The key no longer has the version that the change was for.
+    #[error("the key has changed meanwhile")]
+    Changed,
     /// The store has been closed.
     #[error("the store is closed")]
     Closed,

@@ -35,8 +35,8 @@ pub mod trust;
 
 pub use aligned::AlignedBuf;
 pub use engine::{
-    AsKey, Boot, Clear, ColdReason, Engine, Fetch, Fetched, Key, Lookup, Mutation, Opening, Replay,
-    Start, Usage,
+    AsKey, Boot, Clear, ColdReason, Engine, Fetch, Fetched, Head, HeadFetch, Key, Lookup, Mutation,
+    Opening, Peek, Replay, Seen, Start, Usage, Version,
 };
 pub use error::{Error, OpenError};
 pub use flusher::{Flusher, Next};

@@ -37,8 +37,9 @@ pub use histogram::{Histogram, Latency};
 pub use options::Options;
 pub use platform::crc32c;
 pub use ragfs_core::{
-    AlignedBuf, AsKey, ColdReason, Error, Key, MAX_KEY_LEN, SizeError, Start, Usage,
+    AlignedBuf, AsKey, ColdReason, Error, Head, Key, MAX_KEY_LEN, Millis, Seen, SizeError, Start,
+    Usage, Version,
 };
 pub use recovery::Recovery;
-pub use store::{Limited, Store};
+pub use store::{Limited, Location, Store};
 pub use system::uptime;

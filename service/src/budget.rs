@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use bytes::Bytes;
 use event_listener::Event;
 
 /// An amount of requests, connections or bytes.
@@ -54,6 +55,22 @@ impl Budget {
 impl Permit {
     pub fn amount(&self) -> usize {
         self.amount
+    }
+
+    /// Has `value` keep this until its last byte is sent.
+    pub fn hold(self, value: Bytes) -> Bytes {
+        Bytes::from_owner(Held { value, _permit: self })
+    }
+}
+
+struct Held {
+    value: Bytes,
+    _permit: Permit,
+}
+
+impl AsRef<[u8]> for Held {
+    fn as_ref(&self) -> &[u8] {
+        &self.value
     }
 }
 

@@ -15,6 +15,7 @@ mod http;
 mod identity;
 mod logging;
 mod metrics;
+mod resp;
 mod server;
 mod shell;
 mod version;

@@ -17,6 +17,7 @@ use prometheus_client::registry::Registry;
 use ragfs_host::{Histogram, Latency};
 
 use crate::http::Files;
+use crate::resp;
 use crate::server::Node;
 
 #[derive(Clone, Copy)]
@@ -93,7 +94,7 @@ impl Collector for NodeCollector {
         let gauges = [
             (
                 "connections",
-                "Open connections to the data and file ports.",
+                "Open connections to the data, file and RESP ports.",
                 node.data_connections.used() as u64,
             ),
             ("requests_in_progress", "Requests being handled.", node.requests.used() as u64),
@@ -124,6 +125,7 @@ impl Collector for NodeCollector {
         for (name, help, value) in counters {
             encode_counter(&mut encoder, name, help, value)?;
         }
+        encode_resp(&mut encoder, &node.resp)?;
         node.files.as_ref().map_or(Ok(()), |files| encode_files(&mut encoder, files))
     }
 }
@@ -136,6 +138,19 @@ fn encode_counter(
 ) -> fmt::Result {
     let mut metric = encoder.encode_descriptor(name, help, None, MetricType::Counter)?;
     metric.encode_counter::<NoLabelSet, _, u64>(&value, None)
+}
+
+fn encode_resp(encoder: &mut DescriptorEncoder, resp: &resp::Shared) -> fmt::Result {
+    for (name, help, value) in resp.counters() {
+        encode_counter(encoder, name, help, value)?;
+    }
+    let (name, help) = ("resp_commands", "Redis commands, from clients and other nodes.");
+    let mut family = encoder.encode_descriptor(name, help, None, MetricType::Counter)?;
+    for (command, count) in resp.commands().filter(|&(_, count)| count > 0) {
+        let labels = [("command", command)];
+        family.encode_family(&labels)?.encode_counter::<NoLabelSet, _, u64>(&count, None)?;
+    }
+    Ok(())
 }
 
 fn encode_files(encoder: &mut DescriptorEncoder, files: &Files) -> fmt::Result {

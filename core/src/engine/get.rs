@@ -6,7 +6,7 @@ use super::{Engine, Key};
 use crate::aligned::{align_down, align_up};
 use crate::format::{Record, Role};
 use crate::log::Log;
-use crate::memory::SECTOR;
+use crate::memory::{SECTOR, Stripe};
 use crate::{DiskRead, Error, Platform};
 
 /// The start of a get.
@@ -34,13 +34,13 @@ pub enum Fetched {
 
 /// A get that needs the log. It holds no lock, and may be dropped at any time.
 pub struct Fetch<'a, P: Platform> {
-    engine: &'a Engine<P>,
-    log: &'a Log<P>,
-    key: Key<'a>,
-    hash: u64,
-    position: u64,
+    pub(super) engine: &'a Engine<P>,
+    pub(super) log: &'a Log<P>,
+    pub(super) key: Key<'a>,
+    pub(super) hash: u64,
+    pub(super) position: u64,
     /// The sectors that hold the record.
-    span: Range<u64>,
+    pub(super) span: Range<u64>,
 }
 
 impl<P: Platform> Engine<P> {
@@ -70,16 +70,27 @@ impl<P: Platform> Engine<P> {
                 return Ok(Lookup::Hit(copy(found.hit())));
             }
         }
-        let Some((log, entry)) = self.log(hash).zip(stripe.index.get(hash)) else {
+        let Some(fetch) = self.fetch(stripe, key, hash) else {
             stripe.counts.misses += 1;
             return Ok(Lookup::Miss);
         };
+        let len = fetch.buffer_len();
+        Ok(if len > max_len { Lookup::Over(len) } else { Lookup::Fetch(fetch) })
+    }
+
+    /// The read of the record that the index has for `hash`.
+    #[inline]
+    pub(super) fn fetch<'a>(
+        &'a self,
+        stripe: &Stripe,
+        key: Key<'a>,
+        hash: u64,
+    ) -> Option<Fetch<'a, P>> {
+        let (log, entry) = self.log(hash).zip(stripe.index.get(hash))?;
         let position = log.position(entry.offset());
         let end = align_down(position, SECTOR) + entry.span();
         let span = align_down(position, self.sector)..align_up(end, self.sector);
-        let fetch = Fetch { engine: self, log, key, hash, position, span };
-        let len = fetch.buffer_len();
-        Ok(if len > max_len { Lookup::Over(len) } else { Lookup::Fetch(fetch) })
+        Some(Fetch { engine: self, log, key, hash, position, span })
     }
 }
 

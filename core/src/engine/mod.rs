@@ -4,6 +4,7 @@ mod get;
 mod key;
 mod mutate;
 mod open;
+mod peek;
 mod replay;
 mod usage;
 
@@ -16,6 +17,7 @@ pub use self::get::{Fetch, Fetched, Lookup};
 pub use self::key::{AsKey, Key};
 pub use self::mutate::{Clear, Mutation};
 pub use self::open::{Boot, ColdReason, Opening, Start};
+pub use self::peek::{Head, HeadFetch, Peek, Seen, Version};
 pub use self::replay::Replay;
 pub use self::usage::Usage;
 use crate::format::{NEVER, Secret, Superblock};
@@ -109,7 +111,8 @@ impl<P: Platform> Engine<P> {
         if self.stopped.load(Ordering::Acquire) { Err(Error::Closed) } else { Ok(()) }
     }
 
-    pub(crate) fn now(&self) -> Millis {
+    /// The time that expiries go by. It leads the platform's if that was ever turned back.
+    pub fn now(&self) -> Millis {
         self.platform.now().saturating_add(self.clock_lead)
     }
 

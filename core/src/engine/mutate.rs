@@ -3,7 +3,7 @@
 use core::sync::atomic::Ordering;
 use core::task::Poll;
 
-use super::{Engine, Key};
+use super::{Engine, Key, Version};
 use crate::format::{Kind, NEVER, Record, Role};
 use crate::log::{Append, Appended, Log};
 use crate::memory::{Entry, MAX_HITS, Stripe, reduce};
@@ -19,6 +19,7 @@ pub struct Mutation<'a, P: Platform> {
     put: Option<Append<'a>>,
     /// The hits that the value starts with.
     hits: u8,
+    only_at: Option<Version>,
 }
 
 /// A clear that has been asked for. It goes on if this is dropped.
@@ -48,6 +49,7 @@ impl<P: Platform> Engine<P> {
             hash,
             put: Some(Append::new(Kind::Put, hash, record)),
             hits: 0,
+            only_at: None,
         })
     }
 
@@ -55,7 +57,13 @@ impl<P: Platform> Engine<P> {
     pub fn delete<'k>(&self, key: impl Into<Key<'k>>) -> Result<Mutation<'_, P>, Error> {
         let key = key.into();
         check_key(key.bytes.len())?;
-        Ok(Mutation { engine: self, hash: key.hash(&self.secret), put: None, hits: 0 })
+        Ok(Mutation {
+            engine: self,
+            hash: key.hash(&self.secret),
+            put: None,
+            hits: 0,
+            only_at: None,
+        })
     }
 
     /// Frees the entry of a value that has expired or is damaged, with its stripe held.
@@ -110,6 +118,20 @@ impl<P: Platform> Mutation<'_, P> {
         self
     }
 
+    /// Has a put's value expire at this time of [`Engine::now`], or never.
+    pub fn expiring(mut self, at: Option<Millis>) -> Self {
+        if let Some(put) = &mut self.put {
+            put.set_expiry(at.unwrap_or(NEVER));
+        }
+        self
+    }
+
+    /// Has it fail with [`Error::Changed`] unless the key has this version at the moment it applies.
+    pub fn only_at(mut self, version: Version) -> Self {
+        self.only_at = Some(version);
+        self
+    }
+
     /// The log whose [`Platform::wake_writers`] ends a wait.
     pub fn log(&self) -> usize {
         reduce(self.hash, self.engine.logs.len())
@@ -134,6 +156,9 @@ impl<P: Platform> Mutation<'_, P> {
     fn step(&mut self, log: &Log<P>) -> Option<Poll<Result<(), Error>>> {
         let (engine, hash) = (self.engine, self.hash);
         let mut stripe = engine.stripe(hash).lock();
+        if self.is_outdated(&stripe) {
+            return Some(Poll::Ready(Err(Error::Changed)));
+        }
         let mut state = log.state.lock();
         if state.closing {
             return Some(Poll::Ready(Err(Error::Closed)));
@@ -162,6 +187,7 @@ impl<P: Platform> Mutation<'_, P> {
         };
         drop(state);
         let record = put.record();
+        stripe.counts.puts += 1;
         stripe.index.set(hash, Entry::new(log.offset(position), record.stored_len(), self.hits));
         if record.stored_len() <= log.piece_bytes() as u64 {
             stripe.keep_in_ram(hash, record, self.hits);
@@ -175,11 +201,20 @@ impl<P: Platform> Mutation<'_, P> {
     fn apply_in_ram(&self) -> Result<(), Error> {
         self.engine.ensure_open()?;
         let mut stripe = self.engine.stripe(self.hash).lock();
+        if self.is_outdated(&stripe) {
+            return Err(Error::Changed);
+        }
+        stripe.counts.puts += u64::from(self.put.is_some());
         match self.put.as_ref().map(Append::record) {
             Some(record) => stripe.keep_in_ram(self.hash, record, self.hits),
             None => stripe.ram.remove(self.hash),
         }
         Ok(())
+    }
+
+    #[inline]
+    fn is_outdated(&self, stripe: &Stripe) -> bool {
+        self.only_at.is_some_and(|version| version != self.engine.version(stripe, self.hash))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Records: a header, a key and a value, valid at one position of one log.
 
 use super::{Seed, field};
-use crate::{Millis, Platform};
+use crate::{Key, Millis, Platform};
 
 /// Records start at multiples of this.
 pub(crate) const RECORD_ALIGN: usize = 16;
@@ -58,8 +58,12 @@ impl<'a> Record<'a> {
 
     #[inline]
     pub fn header(&self, seed: Seed, position: u64) -> Header {
-        let lengths =
-            self.value.len() as u64 | (self.key.len() as u64) << 32 | (self.role as u64) << 48;
+        self.header_for(self.value.len(), seed, position)
+    }
+
+    #[inline]
+    fn header_for(&self, value_len: usize, seed: Seed, position: u64) -> Header {
+        let lengths = value_len as u64 | (self.key.len() as u64) << 32 | (self.role as u64) << 48;
         let crc = u64::from(self.crc);
         let check = seed.check(&[position, crc, lengths, self.expires, self.space]);
         let words = [u64::from(check) | crc << 32, lengths, self.expires, self.space];
@@ -83,5 +87,25 @@ impl<'a> Record<'a> {
             ..Self::new::<P>(role, key, rest.get(..value_len as usize)?)
         };
         (record.header(seed, position) == *header).then_some(record)
+    }
+
+    /// The value's length and expiry, if `bytes` start with the header and key of a record
+    /// that was written for this very key and place. The value is left unchecked.
+    pub fn parse_head(
+        bytes: &[u8],
+        key: Key,
+        seed: Seed,
+        position: u64,
+    ) -> Option<(usize, Millis)> {
+        let (header, body) = bytes.split_first_chunk::<{ Record::HEADER_LEN }>()?;
+        let value_len = u32::from_le_bytes(field(header, 8)) as usize;
+        let record = Record {
+            crc: u32::from_le_bytes(field(header, 4)),
+            expires: u64::from_le_bytes(field(header, 16)),
+            space: key.space,
+            ..Record::unchecked(Role::Value, key.bytes, &[])
+        };
+        (body.starts_with(key.bytes) && record.header_for(value_len, seed, position) == *header)
+            .then_some((value_len, record.expires))
     }
 }

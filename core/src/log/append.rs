@@ -1,8 +1,8 @@
 //! The one way into a log, for puts, deletes, copies and summaries alike.
 
 use super::{Log, State};
-use crate::Platform;
 use crate::format::{Header, Kind, Mark, RECORD_ALIGN, Record};
+use crate::{Millis, Platform};
 
 /// A record on its way into a log.
 pub(crate) struct Append<'a> {
@@ -40,6 +40,10 @@ impl<'a> Append<'a> {
 
     pub fn record(&self) -> &Record<'a> {
         &self.record
+    }
+
+    pub fn set_expiry(&mut self, expires: Millis) {
+        self.record.expires = expires;
     }
 
     pub fn has_begun(&self) -> bool {

@@ -32,6 +32,7 @@ pub(crate) struct Stripe {
 
 #[derive(Default)]
 pub(crate) struct Counts {
+    pub puts: u64,
     pub ram_hits: u64,
     pub disk_hits: u64,
     pub misses: u64,

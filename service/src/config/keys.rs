@@ -15,6 +15,7 @@ pub(super) const KEYS: &[(&str, Setter)] = &[
     ("server.listen_data_addr", |c, v| v.address().map(|x| c.server.listen_data_addr = x)),
     ("server.listen_ctrl_addr", |c, v| v.address().map(|x| c.server.listen_ctrl_addr = x)),
     ("server.listen_files_addr", |c, v| v.address().map(|x| c.server.listen_files_addr = x)),
+    ("server.listen_resp_addr", |c, v| v.address().map(|x| c.server.listen_resp_addr = Some(x))),
     ("server.token_env", |c, v| v.variable_name().map(|x| c.server.token_env = Some(x))),
     ("server.advertise_data_addr", |c, v| v.address().map(|x| c.server.advertise_data_addr = Some(x))),
     ("server.advertise_ctrl_addr", |c, v| v.address().map(|x| c.server.advertise_ctrl_addr = Some(x))),

@@ -64,6 +64,8 @@ pub struct Server {
     pub listen_ctrl_addr: SocketAddr,
     /// Where the file API listens, if there is a backend. Port 0 takes any free port.
     pub listen_files_addr: SocketAddr,
+    /// Where Redis clients are served, if at all. Port 0 takes any free port.
+    pub listen_resp_addr: Option<SocketAddr>,
     /// The name of the environment variable that holds the file API's token.
     pub token_env: Option<String>,
     /// The data address to give clients, if not the bound one.
@@ -87,6 +89,7 @@ impl Default for Server {
             listen_data_addr: (Ipv4Addr::LOCALHOST, 7654).into(),
             listen_ctrl_addr: (Ipv4Addr::LOCALHOST, 7655).into(),
             listen_files_addr: (Ipv4Addr::LOCALHOST, 7650).into(),
+            listen_resp_addr: None,
             token_env: None,
             advertise_data_addr: None,
             advertise_ctrl_addr: None,

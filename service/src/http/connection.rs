@@ -35,7 +35,7 @@ pub(super) enum HalfClose {
 }
 
 pub(super) async fn serve<S: Shell, B, F>(
-    mut stream: S::Stream,
+    stream: &mut S::Stream,
     watch: &Watch,
     half_close: HalfClose,
     handle: impl Fn(Request<Incoming>) -> F,
@@ -62,7 +62,7 @@ pub(super) async fn serve<S: Shell, B, F>(
         builder.max_buf_size(BUFFER_BYTES).writev(true).header_read_timeout(None);
         builder.half_close(half_close == HalfClose::Waits);
         let mut connection =
-            pin!(builder.serve_connection(Watched { stream: &mut stream, watch }, service));
+            pin!(builder.serve_connection(Watched { stream: &mut *stream, watch }, service));
         let mut is_draining = false;
         poll_fn(|cx| {
             watch.wake_on_change(cx.waker());
@@ -78,9 +78,13 @@ pub(super) async fn serve<S: Shell, B, F>(
         .await
     };
     if should_linger {
-        // Closing on unread bytes resets the connection, and the client would lose the reply.
-        S::sleep(LINGER).or(discard(&mut stream)).await;
+        linger::<S>(stream).await;
     }
+}
+
+/// Closing on unread bytes resets the connection, and the client would lose its last reply.
+pub(crate) async fn linger<S: Shell>(stream: &mut S::Stream) {
+    S::sleep(LINGER).or(discard(stream)).await;
 }
 
 /// Reads until the client is done.

@@ -32,18 +32,7 @@ async fn take<S: Shell>(budget: &Arc<Budget>, len: usize, cause: &str) -> Result
 /// Has `value` keep its share, if it needs one, until the last byte is sent.
 pub(super) fn hold(value: Bytes, share: Option<Permit>) -> Bytes {
     match share {
-        Some(_share) => Bytes::from_owner(Held { value, _share }),
+        Some(share) => share.hold(value),
         None => value,
-    }
-}
-
-struct Held {
-    value: Bytes,
-    _share: Permit,
-}
-
-impl AsRef<[u8]> for Held {
-    fn as_ref(&self) -> &[u8] {
-        &self.value
     }
 }

@@ -7,14 +7,18 @@ mod files;
 mod memory;
 mod reply;
 mod target;
+mod upgrade;
 
+use std::cell::Cell;
 use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use self::connection::HalfClose;
+pub(crate) use self::connection::linger;
 pub(crate) use self::files::{Access, Files};
 use crate::Shell;
+use crate::resp::{self, Caller};
 use crate::server::{Node, Watch, Worker};
 
 /// The whole reply to a connection over the limit, which gets no task.
@@ -27,24 +31,35 @@ pub(crate) const TOO_MANY_CONNECTIONS_JSON: &str = "HTTP/1.1 429 Too Many Reques
     content-type: application/json\r\nconnection: close\r\ncontent-length: 69\r\n\r\n\
     {\"error\":\"overloaded\",\"message\":\"all of max_connections are in use\"}\n";
 
-pub(crate) async fn serve_data<S: Shell>(worker: &Worker<S>, stream: S::Stream, watch: &Watch) {
-    let handle = |request| data::handle(worker, request);
-    connection::serve::<S, _, _>(stream, watch, HalfClose::Waits, handle).await;
+pub(crate) async fn serve_data<S: Shell>(
+    worker: &Worker<S>,
+    mut stream: S::Stream,
+    watch: &Rc<Watch>,
+) {
+    let is_upgraded = &Cell::new(false);
+    let handle = |request| async move {
+        is_upgraded.set(upgrade::is_granted(&worker.node, &request));
+        if is_upgraded.get() { upgrade::switch() } else { data::handle(worker, request).await }
+    };
+    connection::serve::<S, _, _>(&mut stream, watch, HalfClose::Waits, handle).await;
+    if is_upgraded.get() {
+        resp::serve(worker, stream, watch, Caller::Node).await;
+    }
 }
 
-pub(crate) async fn serve_files<S: Shell>(node: &Node, stream: S::Stream, watch: &Rc<Watch>) {
+pub(crate) async fn serve_files<S: Shell>(node: &Node, mut stream: S::Stream, watch: &Rc<Watch>) {
     let Some(files) = &node.files else { return };
     let handle = |request| files::handle::<S>(node, files, watch, request);
-    connection::serve::<S, _, _>(stream, watch, HalfClose::Cancels, handle).await;
+    connection::serve::<S, _, _>(&mut stream, watch, HalfClose::Cancels, handle).await;
 }
 
 /// `local_ip` is where the client reached us.
 pub(crate) async fn serve_control<S: Shell>(
     node: &Arc<Node>,
     local_ip: IpAddr,
-    stream: S::Stream,
+    mut stream: S::Stream,
     watch: &Watch,
 ) {
     let handle = |request| async move { control::handle(node, local_ip, &request) };
-    connection::serve::<S, _, _>(stream, watch, HalfClose::Waits, handle).await;
+    connection::serve::<S, _, _>(&mut stream, watch, HalfClose::Waits, handle).await;
 }

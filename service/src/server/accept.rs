@@ -10,13 +10,15 @@ use ragfs_host::RELEASE_WAIT;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use socket2::{Domain, Socket, Type};
+use socket2::{Domain, Socket, TcpKeepalive, Type};
 
 use super::{Node, Workers};
 use crate::budget::Budget;
 use crate::http::{TOO_MANY_CONNECTIONS, TOO_MANY_CONNECTIONS_JSON};
+use crate::resp;
 
 const BACKLOG: i32 = 4096;
+const KEEPALIVE: Duration = Duration::from_secs(300);
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +26,7 @@ pub(super) enum Port {
     Data,
     Control,
     Files,
+    Resp,
 }
 
 pub(super) struct Listener {
@@ -53,6 +56,7 @@ impl Listener {
             Port::Data => (&node.data_connections, TOO_MANY_CONNECTIONS),
             Port::Control => (&node.ctrl_connections, TOO_MANY_CONNECTIONS),
             Port::Files => (&node.data_connections, TOO_MANY_CONNECTIONS_JSON),
+            Port::Resp => (&node.data_connections, resp::TOO_MANY_CONNECTIONS),
         };
         // A socket that can't be set up has already lost its client.
         if socket.set_nonblocking(true).and_then(|()| socket.set_nodelay(true)).is_ok() {
@@ -71,6 +75,8 @@ fn listen(addr: SocketAddr) -> io::Result<TcpListener> {
     // Otherwise the kernel queues megabytes, and a slow reader looks stalled until they are gone.
     #[cfg(target_os = "linux")]
     socket.set_tcp_notsent_lowat(128 << 10)?;
+    // A RESP connection may idle for ever, so only this ends one whose client's machine is gone.
+    socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE))?;
     socket.bind(&addr.into())?;
     socket.listen(BACKLOG)?;
     socket.set_nonblocking(true)?;

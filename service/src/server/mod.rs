@@ -29,6 +29,7 @@ use crate::error::Fatal;
 use crate::http::{Access, Files};
 use crate::identity::Identity;
 use crate::metrics::Tally;
+use crate::resp;
 
 /// The control port has its own allowance, so that a full data port can still be watched.
 const CONTROL_CONNECTIONS: usize = 256;
@@ -41,6 +42,7 @@ pub(crate) struct Node {
     /// What the file port serves, if there is a backend.
     pub files: Option<Files>,
     pub cluster: Cluster,
+    pub resp: resp::Shared,
     /// What the data and control ports require of clients, if anything.
     pub token: Option<Token>,
     pub identity: Identity,
@@ -53,7 +55,7 @@ pub(crate) struct Node {
     pub uploads: Arc<Budget>,
     /// For large replies, from the read until the client has taken the last byte.
     pub downloads: Arc<Budget>,
-    /// Those of the file port count too.
+    /// Those of the file and RESP ports count too.
     pub data_connections: Arc<Budget>,
     pub ctrl_connections: Arc<Budget>,
     /// One for each worker.
@@ -78,6 +80,9 @@ pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result
     let files_port = files
         .map(|_| bind(Port::Files, "server.listen_files_addr", server.listen_files_addr))
         .transpose()?;
+    let resp_port = resp::listen_addr(config)?
+        .map(|addr| bind(Port::Resp, "server.listen_resp_addr", addr))
+        .transpose()?;
     let store = Engine::Native(open_store(config)?);
     let identity = Identity::advance(&server.dir, &server.cluster_id)
         .map_err(Fatal::io(format!("write the node's identity in {}", server.dir.display())))?;
@@ -97,6 +102,7 @@ pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result
         store,
         files,
         cluster: Cluster,
+        resp: resp::Shared::new(threads),
         token,
         identity,
         data_addr: server.advertise_data_addr.unwrap_or(data.addr),
@@ -113,14 +119,16 @@ pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result
     let workers = Workers::start::<S>(&node, &stop).map_err(Fatal::io("start a worker"))?;
     let (data_addr, ctrl_addr) = (data.addr, ctrl.addr);
     let and_files = files_port.as_ref().map(|port| format!(" and http://{} (files)", port.addr));
+    let and_resp = resp_port.as_ref().map(|port| format!(" and redis://{} (resp)", port.addr));
     tracing::info!(
         threads,
-        "{} listening on http://{data_addr} (data) and http://{ctrl_addr} (control){}",
+        "{} listening on http://{data_addr} (data) and http://{ctrl_addr} (control){}{}",
         S::NAME,
-        and_files.unwrap_or_default()
+        and_files.unwrap_or_default(),
+        and_resp.unwrap_or_default()
     );
 
-    let listeners = [data, ctrl].into_iter().chain(files_port).collect();
+    let listeners = [data, ctrl].into_iter().chain(files_port).chain(resp_port).collect();
     let accepted = accept::until_stopped(listeners, &stop, &node, &workers);
     tracing::info!("stopping");
     let drained = workers.drain();

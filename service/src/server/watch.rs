@@ -103,6 +103,10 @@ impl Watch {
         Streaming(self.clone())
     }
 
+    pub fn note_progress(&self) {
+        self.quiet_ticks.set(0);
+    }
+
     pub fn note_write(&self, is_blocked: bool) {
         self.is_blocked.set(is_blocked);
         if !is_blocked {

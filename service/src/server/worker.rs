@@ -16,6 +16,7 @@ use super::watch::{TICK, Watcher};
 use crate::budget::{Budget, Permit};
 use crate::engine::Engine;
 use crate::metrics::Tally;
+use crate::resp::{self, Caller, Links};
 use crate::{Placement, Shell, http};
 
 /// A runtime that hasn't started by then never will.
@@ -95,14 +96,16 @@ impl Workers {
 pub(crate) struct Worker<S: Shell> {
     pub node: Arc<Node>,
     pub store: Engine<S::Device>,
-    index: usize,
+    pub links: Links<S>,
+    pub index: usize,
     watcher: Watcher,
 }
 
 impl<S: Shell> Worker<S> {
     fn new(node: Arc<Node>, index: usize) -> io::Result<Rc<Self>> {
         let store = node.store.with_device(S::device()?);
-        Ok(Rc::new(Self { watcher: Watcher::new(node.body_timeout), node, store, index }))
+        let links = Links::default();
+        Ok(Rc::new(Self { watcher: Watcher::new(node.body_timeout), node, store, links, index }))
     }
 
     pub fn tally(&self) -> &Tally {
@@ -137,6 +140,7 @@ impl<S: Shell> Worker<S> {
         match port {
             Port::Data => http::serve_data(&self, stream, &watch).await,
             Port::Files => http::serve_files::<S>(&self.node, stream, &watch).await,
+            Port::Resp => resp::serve(&self, stream, &watch, Caller::Client).await,
             Port::Control => http::serve_control::<S>(&self.node, local.ip(), stream, &watch).await,
         }
     }

@@ -28,6 +28,8 @@ pub struct Server {
     pub ctrl: SocketAddr,
     /// The file port, if there is a backend.
     pub files: Option<SocketAddr>,
+    /// The RESP port, if the config has one.
+    pub resp: Option<SocketAddr>,
     log: NamedTempFile,
 }
 
@@ -103,10 +105,17 @@ impl Server {
             let text = fs::read_to_string(log.path()).expect("the log is text");
             let addr = |port: &str| {
                 let (before, _) = text.rsplit_once('\n')?.0.split_once(&format!(" ({port})"))?;
-                before.rsplit_once("http://")?.1.parse().ok()
+                before.rsplit_once("://")?.1.parse().ok()
             };
             if let Some((data, ctrl)) = addr("data").zip(addr("control")) {
-                return Ok(Self { process, data, ctrl, files: addr("files"), log });
+                return Ok(Self {
+                    process,
+                    data,
+                    ctrl,
+                    files: addr("files"),
+                    resp: addr("resp"),
+                    log,
+                });
             }
             if let Some(status) = status {
                 assert_eq!(status.code(), Some(1), "{text}");

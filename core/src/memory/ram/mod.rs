@@ -109,6 +109,10 @@ impl Ram {
             .then_some(Found { entry, item })
     }
 
+    pub fn contains(&self, hash: u64) -> bool {
+        self.offset_of(hash).is_some()
+    }
+
     /// Whether the entry was hit since this was last asked.
     pub fn take_hit(&mut self, hash: u64) -> bool {
         self.offset_of(hash).is_some_and(|offset| {

@@ -12,7 +12,7 @@ use crate::Shell;
 use crate::config::Config;
 use crate::error::Fatal;
 use crate::http::Access;
-use crate::server;
+use crate::{resp, server};
 
 const FIX_CONFIG: &str = "correct that, then run this again: the checks that need it are left out";
 
@@ -43,6 +43,7 @@ pub(super) fn run<S: Shell>(sources: &Sources) -> Result<(), Fatal> {
         report.add("node directory", machine::directory(&config.server.dir, "server.dir"));
         let explain = |error| server::explain(config, error).to_string();
         machine::store(&mut report, "", &server::store_options(config), explain);
+        report.add("RESP port", resp_port(config));
     }
     report.add("io_uring", machine::io_uring::<S>());
 
@@ -78,5 +79,16 @@ fn access(config: &Config) -> Finding {
         Err(error) => {
             Finding::failure(error, "export a token, and name its variable in server.token_env")
         }
+    }
+}
+
+fn resp_port(config: &Config) -> Finding {
+    match resp::listen_addr(config) {
+        Ok(None) => Finding::Ok("off".into()),
+        Ok(Some(addr)) if config.server.token_env.is_some() => {
+            Finding::Ok(format!("{addr}, where AUTH takes the token"))
+        }
+        Ok(Some(addr)) => Finding::Ok(format!("{addr}, for this machine only")),
+        Err(error) => Finding::failure(error, "correct that, or remove server.listen_resp_addr"),
     }
 }

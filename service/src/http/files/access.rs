@@ -52,7 +52,7 @@ impl Access {
     }
 }
 
-fn bearer(authorization: &HeaderValue) -> Option<&str> {
+pub(in crate::http) fn bearer(authorization: &HeaderValue) -> Option<&str> {
     let (scheme, token) = authorization.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(token.trim_start())
 }

@@ -1,5 +1,7 @@
 //! The async store.
 
+mod conditional;
+
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,7 +12,8 @@ use bytes::{Buf, Bytes};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use ragfs_core::{AlignedBuf, AsKey, Error, Fetch, Fetched, Key, Lookup, Millis, Mutation, Usage};
 
-use crate::device::{Device, Threads};
+pub use self::conditional::Location;
+use crate::device::{Device, DiskRead, Threads};
 use crate::lifecycle::Running;
 use crate::platform::Os;
 use crate::{BlockingStore, OpenError, Options, Recovery};
@@ -90,6 +93,22 @@ impl<D: Device> Store<D> {
         }
     }
 
+    /// A get that neither waits nor allocates. `None` if it would have to read the disk, or the
+    /// value is over `max_len`. `copy` runs under a lock, so it should do no more than that.
+    #[inline]
+    pub fn get_now<T>(
+        &self,
+        key: impl AsKey,
+        max_len: usize,
+        copy: impl FnOnce(&[u8]) -> T,
+    ) -> Option<Option<T>> {
+        match self.running.engine.get(self.key(&key), max_len, copy) {
+            Ok(Lookup::Hit(copied)) => Some(Some(copied)),
+            Ok(Lookup::Miss) => Some(None),
+            _ => None,
+        }
+    }
+
     /// The values of `keys`, in their order. The disk reads overlap.
     pub async fn get_many<K: AsKey>(&self, keys: &[K]) -> Result<Vec<Option<Bytes>>, Error> {
         let gets = (0..keys.len()).map(|at| self.get(keys[at].as_key()));
@@ -163,14 +182,7 @@ impl<D: Device> Store<D> {
 
     /// `None` means that the record moved, and must be looked up again.
     async fn fetch(&self, fetch: Fetch<'_, Os>) -> Option<Option<Bytes>> {
-        let file = &self.os().files.as_ref().expect("only a store with files fetches").data;
-        let mut buf = AlignedBuf::new(fetch.buffer_len(), file.sector());
-        let mut is_read = true;
-        for read in fetch.start(&mut buf) {
-            let outcome;
-            (buf, outcome) = self.device.read(file, read, buf).await;
-            is_read &= outcome.is_ok();
-        }
+        let (buf, is_read) = self.read(fetch.buffer_len(), |buf| fetch.start(buf)).await;
         match fetch.finish(is_read.then_some(&buf)) {
             Fetched::Hit(range) => {
                 let (bytes, start) = buf.into_parts();
@@ -182,6 +194,23 @@ impl<D: Device> Store<D> {
             Fetched::Miss => Some(None),
             Fetched::Moved => None,
         }
+    }
+
+    /// Fills a buffer by the reads that `start` asks for, and says whether they all worked.
+    async fn read<R: Iterator<Item = DiskRead>>(
+        &self,
+        len: usize,
+        start: impl FnOnce(&mut [u8]) -> R,
+    ) -> (AlignedBuf, bool) {
+        let file = &self.os().files.as_ref().expect("only a store with files fetches").data;
+        let mut buf = AlignedBuf::new(len, file.sector());
+        let mut is_read = true;
+        for read in start(&mut buf) {
+            let outcome;
+            (buf, outcome) = self.device.read(file, read, buf).await;
+            is_read &= outcome.is_ok();
+        }
+        (buf, is_read)
     }
 
     fn key<'a>(&self, key: &'a impl AsKey) -> Key<'a> {
