@@ -1,8 +1,11 @@
 //! The command line, which both binaries share.
 
+mod cache;
 mod doctor;
 mod fs;
 mod init;
+mod output;
+mod remote;
 mod sources;
 mod start;
 
@@ -24,6 +27,8 @@ enum Command {
     Init,
     /// Try all that `start` needs, and say how to fix what fails. It changes nothing.
     Doctor(Sources),
+    #[command(flatten)]
+    Cache(cache::Action),
     /// Work with the files of a running server.
     Fs(fs::FsArgs),
 }
@@ -35,6 +40,7 @@ pub fn main<S: Shell>() -> ExitCode {
         Command::Start(sources) => start::run::<S>(&sources),
         Command::Init => init::run::<S>(),
         Command::Doctor(sources) => doctor::run::<S>(&sources),
+        Command::Cache(action) => return cache::run(S::NAME, action),
         Command::Fs(args) => return fs::run(S::NAME, args),
     };
     match outcome {

@@ -1,16 +1,16 @@
-//! Finds the server, and talks to its file port.
+//! Talks to the server's file port.
 
 use std::io::{ErrorKind, Read};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use serde::Deserialize;
 use ureq::http::header::{AUTHORIZATION, EXPECT};
-use ureq::http::{Method, Request, Response, StatusCode, Uri, request};
+use ureq::http::{Method, Request, Response, StatusCode, request};
 use ureq::{Agent, AsSendBody, Body, SendBody};
 
-use super::Stop;
-use crate::config::{Config, Token};
+use crate::cli::output::Stop;
+use crate::cli::remote::{Remote, WRONG_TOKEN};
+use crate::config::Token;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REASON_BYTES: u64 = 64 << 10;
@@ -51,17 +51,11 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub fn new(url: Option<&str>, config: &Config) -> Result<Self, Stop> {
-        let from_env = std::env::var_os("RAGFS_URL").filter(|url| !url.is_empty());
-        let url = match url.or(from_env.as_ref().map(|url| url.to_str().unwrap_or_default())) {
-            Some(url) => check_url(url)?,
-            None => configured_url(config)?,
-        };
-        let token = config.token().ok().flatten().or_else(|| Token::from_env("RAGFS_TOKEN").ok());
+    pub fn new(Remote { url, token }: Remote) -> Self {
         // A proxy or a redirect would take the token somewhere else.
         let settings = Agent::config_builder().proxy(None).max_redirects(0);
         let settings = settings.http_status_as_error(false).timeout_connect(Some(CONNECT_TIMEOUT));
-        Ok(Self { agent: settings.build().into(), url, token })
+        Self { agent: settings.build().into(), url, token }
     }
 
     /// The body of a call that succeeds.
@@ -102,9 +96,7 @@ impl Client {
         }
         let reason = response.into_body().into_reader().take(MAX_REASON_BYTES);
         Err(Stop::Failed(match (status, serde_json::from_reader(reason)) {
-            (StatusCode::UNAUTHORIZED, _) => "the token is missing or wrong; put it in the \
-                variable that server.token_env names, or in RAGFS_TOKEN"
-                .into(),
+            (StatusCode::UNAUTHORIZED, _) => WRONG_TOKEN.into(),
             (StatusCode::URI_TOO_LONG | StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, _) => {
                 "the path or pattern is too long".into()
             }
@@ -126,28 +118,4 @@ impl Client {
             false => format!("the request to {url} failed: {error}"),
         })
     }
-}
-
-/// A bad one isn't shown, as it may hold a password.
-fn check_url(url: &str) -> Result<String, Stop> {
-    let is_plain = |uri: Uri| uri.scheme_str() == Some("http") && !url.contains(['@', '?', '#']);
-    match url.parse().is_ok_and(is_plain) {
-        true => Ok(url.trim_end_matches('/').into()),
-        false => Err(Stop::failed("--url or RAGFS_URL must be like http://127.0.0.1:7650")),
-    }
-}
-
-fn configured_url(config: &Config) -> Result<String, Stop> {
-    let mut addr = config.server.listen_files_addr;
-    if addr.port() == 0 {
-        let message = "port 0 doesn't say where the server is; give --url";
-        return Err(Stop::failed(config.error("server.listen_files_addr", message)));
-    }
-    if addr.ip().is_unspecified() {
-        addr.set_ip(match addr {
-            SocketAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
-            SocketAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
-        });
-    }
-    Ok(format!("http://{addr}"))
 }

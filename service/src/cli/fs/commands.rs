@@ -12,9 +12,9 @@ use ureq::http::Method;
 
 use super::args::{Action, Grep, Ls, Scope};
 use super::client::{Call, Client, Reason};
-use super::print::{Entry, Found, Output, Warmed};
+use super::print::{Entry, Found, Warmed};
 use super::progress::Progress;
-use super::{Stop, warn};
+use crate::cli::output::{Output, Stop, warn};
 
 pub(super) struct Session {
     pub program: &'static str,

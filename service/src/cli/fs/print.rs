@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
-use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
 use bytesize::ByteSize;
 use serde::Deserialize;
 
-use super::Stop;
+use crate::cli::output::{Output, Stop};
 
 #[derive(Deserialize)]
 pub(super) struct Entry {
@@ -83,33 +82,9 @@ impl Display for Warmed {
     }
 }
 
-/// Standard output.
-pub(super) struct Output {
-    out: BufWriter<StdoutLock<'static>>,
-    pub is_terminal: bool,
-}
-
 impl Output {
-    pub fn new() -> Self {
-        Self { out: BufWriter::new(io::stdout().lock()), is_terminal: io::stdout().is_terminal() }
-    }
-
-    pub fn bytes(&mut self, bytes: &[u8]) -> Result<(), Stop> {
-        self.out.write_all(bytes).map_err(unwritable)
-    }
-
-    /// A terminal gets no control characters, which could drive it. A pipe gets the text as it is.
-    pub fn line(&mut self, text: &str) -> Result<(), Stop> {
-        let escaped = self.is_terminal.then(|| escape(text));
-        writeln!(self.out, "{}", escaped.as_deref().unwrap_or(text)).map_err(unwritable)
-    }
-
-    pub fn flush(&mut self) -> Result<(), Stop> {
-        self.out.flush().map_err(unwritable)
-    }
-
     /// As grep does it: each line once, and with context, `--` between lines that aren't adjacent.
-    pub fn matches(&mut self, matches: &[Match], has_context: bool) -> Result<(), Stop> {
+    pub(super) fn matches(&mut self, matches: &[Match], has_context: bool) -> Result<(), Stop> {
         let mut last = None;
         for matches in matches.chunk_by(|a, b| a.path == b.path) {
             let (path, mut lines) = (&matches[0].path, BTreeMap::new());
@@ -127,23 +102,4 @@ impl Output {
         }
         Ok(())
     }
-}
-
-fn unwritable(error: io::Error) -> Stop {
-    match error.kind() {
-        io::ErrorKind::BrokenPipe => Stop::PipeClosed,
-        _ => Stop::failed(format_args!("cannot write the output: {error}")),
-    }
-}
-
-/// Spells out each control character but the tab.
-pub(super) fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character.is_control() && character != '\t' {
-            true => escaped.extend(character.escape_default()),
-            false => escaped.push(character),
-        }
-    }
-    escaped
 }
