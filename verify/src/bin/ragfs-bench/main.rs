@@ -1,5 +1,6 @@
 //! Benchmarks the servers beside their peers, in one run. `docs/performance.md` has the method.
 
+mod client;
 mod files;
 mod http;
 mod nginx;
@@ -39,6 +40,8 @@ enum Suite {
     Http,
     /// Ten million entries in 128 MiB, and their recovery.
     Scale,
+    /// The Rust client's CPU for a get, beside `percas-client`'s.
+    Client,
     /// The cached filesystem over S3, 20 ms away.
     S3,
     /// Hits in Redis, beside OpenViking's.
@@ -59,6 +62,9 @@ fn main() -> ExitCode {
     }
     if is_wanted(Suite::Scale) {
         scale::run(&args);
+    }
+    if is_wanted(Suite::Client) {
+        client::run(&args);
     }
     if is_wanted(Suite::S3) {
         files::over_s3(&args);
