@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use futures_lite::future::block_on;
 use ragfs_host::{Options, Store};
-use ragfs_providers::{MemoryConfig, RedisConfig};
+use ragfs_providers::{MemoryConfig, RagfsConfig, RedisConfig};
 use serde_json::{Value, json};
 
 use super::*;
@@ -89,6 +89,27 @@ fn both_forms_say_the_same_however_they_are_saved() {
     for (mut form, namespace) in forms.into_iter().zip(["openviking", "mine"]) {
         form["service_name"] = "mine".into();
         assert_eq!(cache(form).options.namespace, namespace);
+    }
+}
+
+#[test]
+fn the_ragfs_provider_needs_an_address() {
+    let control_urls = vec!["http://cache.test:1".to_owned()];
+    let params = json!({"control_urls": control_urls, "token_env": "T", "timeout_ms": "700"});
+    let ragfs =
+        RagfsConfig { control_urls, token_env: "T".into(), timeout_ms: 700, ..Default::default() };
+    for CacheConfig { provider, options } in both_forms("ragfs", params, json!({})).map(cache) {
+        assert_eq!(provider, own(ProviderConfig::Ragfs(ragfs.clone())));
+        assert_eq!(options.provider_timeout, Duration::from_millis(1400));
+    }
+    for (params, says) in [
+        (json!({}), "a data URL or a control URL is needed"),
+        (json!({"data_url": "http://me:hush@h"}), "`data_url`"),
+        (json!({"control_urls": ["h:1"]}), "`control_urls`"),
+        (json!({"data_url": "http://h", "timeout_ms": 0}), "`timeout_ms`"),
+        (json!({"token": "hush"}), "token_env?"),
+    ] {
+        both_forms("ragfs", params, json!({})).iter().for_each(|form| assert_refused(form, says));
     }
 }
 

@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod commands;
 mod fake;
 mod faults;
 mod one_node;

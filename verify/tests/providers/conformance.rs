@@ -66,6 +66,7 @@ fn conforms(config: ProviderConfig, is_shared: bool) {
 
 fn passes_the_suite(provider: &dyn CacheProvider) {
     block_on(keeps_any_bytes(provider));
+    block_on(keeps_similar_keys_apart(provider));
     block_on(keeps_batches_in_order(provider));
     block_on(survives_cancelled_calls(provider));
     thread::scope(|scope| {
@@ -89,6 +90,13 @@ async fn keeps_any_bytes(provider: &dyn CacheProvider) {
             assert_eq!(provider.get(key.clone()).await, Ok(None));
         }
     }
+}
+
+async fn keeps_similar_keys_apart(provider: &dyn CacheProvider) {
+    let keys: [&[u8]; _] = [b"\xff", b"\xfe", b"%FF", b"%25FF", b"\xc3\xbf", b"\xef\xbf\xbd"];
+    let keys = keys.map(Bytes::from);
+    provider.put_many(keys.clone().map(|key| Object::new(key.clone(), key)).into()).await.unwrap();
+    assert_eq!(provider.get_many(keys.to_vec()).await, Ok(keys.map(Some).into()));
 }
 
 async fn keeps_batches_in_order(provider: &dyn CacheProvider) {
