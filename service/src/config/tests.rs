@@ -41,6 +41,7 @@ dir = "node"
 listen_data_addr = "0.0.0.0:1"
 listen_ctrl_addr = "[::1]:2"
 listen_files_addr = "127.0.0.5:5"
+listen_resp_addr = "127.0.0.6:6"
 token_env = "MY_TOKEN"
 advertise_data_addr = "127.0.0.3:3"
 advertise_ctrl_addr = "127.0.0.4:4"
@@ -86,6 +87,7 @@ fn assert_every_key(config: &Config) {
         listen_data_addr: "0.0.0.0:1".parse().unwrap(),
         listen_ctrl_addr: "[::1]:2".parse().unwrap(),
         listen_files_addr: "127.0.0.5:5".parse().unwrap(),
+        listen_resp_addr: Some("127.0.0.6:6".parse().unwrap()),
         token_env: Some("MY_TOKEN".into()),
         advertise_data_addr: "127.0.0.3:3".parse().ok(),
         advertise_ctrl_addr: "127.0.0.4:4".parse().ok(),
