@@ -48,7 +48,8 @@ impl Plan {
 
     fn ram_only(memory: u64) -> Result<Self, SizeError> {
         require("memory_capacity", memory, 256 * KIB, MAX_MEMORY)?;
-        let stripes = (memory / (4 * MIB)).clamp(1, MAX_STRIPES);
+        // With no disk a value must fit in a third of a stripe, so past 16 the stripes grow first.
+        let stripes = (memory / (4 * MIB)).clamp(1, 16).max(memory / (16 * MIB)).min(MAX_STRIPES);
         Ok(Self {
             layout: None,
             stripes: stripes as usize,
