@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::{CacheProvider, RagfsConfig, RedisConfig};
+use crate::{CacheProvider, RagfsConfig, RedisConfig, SideRuntime};
 
 /// A provider and its settings. Every one can be named, whatever the features.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,6 +112,23 @@ impl ProviderConfig {
             Self::Redis(redis) => redis.connect_timeout_ms + redis.command_timeout_ms,
             _ => 0,
         })
+    }
+
+    /// Like [`open`](Self::open), for a library that must leave no thread behind: what would run
+    /// on the process's pool runs on `runtime`. Stop that once the provider is closed.
+    #[cfg_attr(not(any(feature = "memory", feature = "store")), expect(unused_variables))]
+    pub fn open_on(&self, runtime: &SideRuntime) -> Result<Arc<dyn CacheProvider>, OpenError> {
+        match self {
+            #[cfg(feature = "memory")]
+            Self::Memory(config) => {
+                Ok(Arc::new(crate::MemoryProvider::new(config.memory_capacity)?.using(runtime)))
+            }
+            #[cfg(feature = "store")]
+            Self::Store(options) => {
+                Ok(Arc::new(crate::StoreProvider::open(options)?.using(runtime)))
+            }
+            _ => self.open(),
+        }
     }
 
     /// Opens the provider. This blocks while a store recovers, and never waits for a network.

@@ -9,7 +9,8 @@ use bytes::Bytes;
 use futures_util::future::{poll_immediate, try_join};
 use ragfs_host::{Error, Options, Store};
 
-use crate::{CacheProvider, Object, OpenError, ProviderError, Retention};
+use crate::pool::Pool;
+use crate::{CacheProvider, Object, OpenError, ProviderError, Retention, SideRuntime};
 
 /// Keeps objects in RAM, until the process ends.
 #[cfg(feature = "memory")]
@@ -29,7 +30,8 @@ mod kind {
 /// What `MemoryProvider` and `StoreProvider` share. A hit in RAM never leaves the caller's thread.
 pub struct InProcess<Kind> {
     name: &'static str,
-    store: Store,
+    store: Store<Pool>,
+    pool: Pool,
     owns_store: bool,
     is_closed: AtomicBool,
     kind: PhantomData<Kind>,
@@ -62,14 +64,21 @@ impl<Kind> InProcess<Kind> {
     fn on(name: &'static str, store: &Store, owns_store: bool) -> Self {
         Self {
             name,
-            store: store.private(),
+            store: store.private().with_device(Pool::Global),
+            pool: Pool::Global,
             owns_store,
             is_closed: false.into(),
             kind: PhantomData,
         }
     }
 
-    fn store(&self) -> Result<&Store, ProviderError> {
+    /// Leaves its blocking work to `runtime`.
+    pub(crate) fn using(self, runtime: &SideRuntime) -> Self {
+        let pool = Pool::Of(runtime.handle().clone());
+        Self { store: self.store.with_device(pool.clone()), pool, ..self }
+    }
+
+    fn store(&self) -> Result<&Store<Pool>, ProviderError> {
         if self.is_closed.load(Relaxed) { Err(ProviderError::Closed) } else { Ok(&self.store) }
     }
 }
@@ -141,13 +150,14 @@ impl<Kind: Send + Sync + 'static> CacheProvider for InProcess<Kind> {
             return Ok(());
         }
         let store = self.store.clone();
-        blocking::unblock(move || store.close())
+        self.pool
+            .run(move || store.close())
             .await
             .map_err(|error| ProviderError::Unavailable(format!("cannot close the store: {error}")))
     }
 }
 
-async fn put(store: &Store, Object { key, value, retention }: Object) -> Result<(), Error> {
+async fn put(store: &Store<Pool>, Object { key, value, retention }: Object) -> Result<(), Error> {
     match retention {
         Retention::Normal => store.put(key, value, None).await,
         Retention::Long => store.put_favoured(key, value, None).await,

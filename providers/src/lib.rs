@@ -15,6 +15,8 @@
 mod config;
 #[cfg(any(feature = "memory", feature = "store"))]
 mod in_process;
+#[cfg(any(feature = "memory", feature = "store"))]
+mod pool;
 mod provider;
 #[cfg(feature = "ragfs")]
 mod ragfs;

@@ -1,4 +1,4 @@
-//! The two server binaries.
+//! The two server binaries, and the plug-in.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -27,18 +27,25 @@ impl Shell {
     /// The binary, built from today's source in this program's own profile.
     pub fn path(self) -> PathBuf {
         static BUILT: OnceLock<Vec<PathBuf>> = OnceLock::new();
-        let mut built = BUILT.get_or_init(build).iter();
+        let mut built = BUILT.get_or_init(|| build("--bins")).iter();
         built.find(|path| path.ends_with(self.name())).expect("the workspace has it").clone()
     }
 }
 
-fn build() -> Vec<PathBuf> {
+/// `libragfs_openviking.so`, built as the binaries are.
+pub fn plug_in() -> PathBuf {
+    static BUILT: OnceLock<Vec<PathBuf>> = OnceLock::new();
+    let mut built = BUILT.get_or_init(|| build("--lib")).iter();
+    built.find(|path| path.ends_with("libragfs_openviking.so")).expect("this is Linux").clone()
+}
+
+fn build(targets: &str) -> Vec<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args([
         "build",
         "--quiet",
         "--workspace",
-        "--bins",
+        targets,
         "--message-format=json-render-diagnostics",
     ]);
     cargo.args((!cfg!(debug_assertions)).then_some("--release"));
@@ -50,7 +57,7 @@ fn build() -> Vec<PathBuf> {
     }
     let output = cargo.current_dir(env!("CARGO_MANIFEST_DIR")).stderr(Stdio::inherit()).output();
     let output = output.expect("cargo runs");
-    assert!(output.status.success(), "the servers don't build");
+    assert!(output.status.success(), "the workspace doesn't build");
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
-    messages.filter_map(|message| Some(message.ok()?["executable"].as_str()?.into())).collect()
+    messages.filter_map(|message| Some(message.ok()?["filenames"][0].as_str()?.into())).collect()
 }

@@ -8,7 +8,9 @@ mod redis;
 mod s3;
 mod site;
 
-pub use self::binary::Shell;
+use std::time::{Duration, Instant};
+
+pub use self::binary::{Shell, plug_in};
 pub use self::client::{Client, Response};
 pub use self::process::Process;
 pub use self::proxy::{ProxiedRequest, Proxy, ProxyFault};
@@ -21,6 +23,15 @@ pub fn scratch_dir() -> tempfile::TempDir {
     let executable = std::env::current_exe().expect("the process has an executable");
     tempfile::tempdir_in(executable.parent().expect("it is in a directory"))
         .expect("that is writable")
+}
+
+/// Waits for something that another process does in its own time.
+pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !has_happened() {
+        assert!(began.elapsed() < Duration::from_secs(20), "timed out waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }
 
 /// `len` bytes that start with `name`, and follow from it.

@@ -25,19 +25,10 @@ mod fs_commands;
 mod lifecycle;
 mod limits;
 
-use std::time::{Duration, Instant};
+use ragfs_verify::harness::eventually;
 
 /// A store that is quick to create, and wraps after 32 MiB.
 const SMALL: &str = "storage.disk_capacity = '32 MiB'
 storage.memory_capacity = '32 MiB'
 storage.cache2.region_size = '2 MiB'
 ";
-
-/// Waits for something that another process does in its own time.
-fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !has_happened() {
-        assert!(began.elapsed() < Duration::from_secs(20), "timed out waiting until {what}");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
