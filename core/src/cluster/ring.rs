@@ -2,6 +2,8 @@
 
 use alloc::vec::Vec;
 
+use serde::{Deserialize, Serialize};
+
 use super::NodeId;
 
 const VNODES: u32 = 64;
@@ -23,7 +25,7 @@ pub fn vnodes(node: NodeId) -> impl Iterator<Item = u32> {
 }
 
 /// A circle of positions. Each vnode has those after the vnode before it, up to its own.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Ring<T>(Vec<(u32, T)>);
 
 /// Of equal vnodes, the least owner wins.
