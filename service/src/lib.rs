@@ -12,7 +12,6 @@ pub mod config;
 mod engine;
 mod error;
 mod http;
-mod identity;
 mod logging;
 mod metrics;
 mod resp;

@@ -29,7 +29,7 @@ pub(crate) enum Operation {
 }
 
 const OPERATIONS: [&str; 4] = ["get", "put", "delete", "unknown"];
-const STATUSES: [u16; 10] = [200, 201, 204, 404, 400, 405, 408, 413, 429, 500];
+const STATUSES: [u16; 13] = [200, 201, 204, 404, 307, 400, 401, 405, 408, 413, 429, 503, 500];
 
 /// One worker's counts, which only it writes.
 #[derive(Default)]
@@ -97,6 +97,7 @@ impl Collector for NodeCollector {
                 "Open connections to the data, file and RESP ports.",
                 node.data_connections.used() as u64,
             ),
+            ("fenced", "1 while the node has no lease.", node.cluster.fence().is_some().into()),
             ("requests_in_progress", "Requests being handled.", node.requests.used() as u64),
             ("upload_bytes", "Memory reserved for uploads.", node.uploads.used() as u64),
             ("download_bytes", "Memory held by large replies.", node.downloads.used() as u64),

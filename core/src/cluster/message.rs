@@ -34,15 +34,13 @@ pub struct Answer {
 }
 
 impl Ask {
+    /// When it was made.
+    pub fn stamp(&self) -> Stamp {
+        self.stamp
+    }
+
     /// Whether it is from a node that is in no cluster yet.
     pub fn is_from_newcomer(&self) -> bool {
         self.view.as_ref().is_some_and(|view| !view.is_founded())
-    }
-}
-
-impl Answer {
-    /// The stamp of the ask that it answers.
-    pub fn stamp(&self) -> Stamp {
-        self.stamp
     }
 }

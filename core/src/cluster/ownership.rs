@@ -120,6 +120,11 @@ impl Ownership {
         Stamp { run: self.run, at: now, digest: self.digest }
     }
 
+    /// Whether this run of this node made the stamp.
+    pub fn is_own(&self, stamp: Stamp) -> bool {
+        stamp.run == self.run
+    }
+
     /// Takes in an ask that was meant for this node, or has a view.
     pub fn on_ask(&mut self, ask: &Ask, now: Millis) -> Answer {
         self.merge(ask.view.as_ref(), now);
@@ -135,8 +140,8 @@ impl Ownership {
     /// Takes in an answer.
     pub fn on_answer(&mut self, from: NodeId, answer: &Answer, now: Millis) {
         self.merge(answer.view.as_ref(), now);
-        let Stamp { run, at, .. } = answer.stamp;
-        if run == self.run && self.stored.view.member(from).is_some() {
+        let at = answer.stamp.at;
+        if self.is_own(answer.stamp) && self.stored.view.member(from).is_some() {
             let heard = self.heard.entry(from).or_default();
             heard.answered = heard.answered.max(at + LEASE);
             if answer.digest == self.digest {
@@ -191,7 +196,9 @@ impl Ownership {
         let is_reset = self.lease.until <= now && self.stored.view.is_founded();
         self.change(now, |view, me| {
             view.record_mut(id).rank = Rank::Removed;
-            view.record_mut(me).resets += u64::from(is_reset);
+            if is_reset {
+                view.reset(me);
+            }
         });
         self.tick(now);
         Ok(())
@@ -270,7 +277,7 @@ impl Ownership {
         self.reach.extend(now, quorum.max(accounted));
         let has_waited = self.has_had_lease() || self.booted + RESTART_WAIT <= now;
         if self.lease.until <= now && has_waited && self.reach.has_lasted(now, LEASE) {
-            self.change(now, |view, me| view.record_mut(me).resets += 1);
+            self.change(now, View::reset);
             self.lease.extend(now, self.reach.until);
         }
     }
@@ -304,7 +311,8 @@ impl Ownership {
     }
 
     fn roll(&self, now: Millis) -> Roll<'_> {
-        let own = Heard { answered: now + LEASE, agreed: Some(self.view_since), ..Heard::default() };
+        let own =
+            Heard { answered: now + LEASE, agreed: Some(self.view_since), ..Heard::default() };
         Roll { view: &self.stored.view, heard: &self.heard, me: self.me, own }
     }
 }

@@ -55,6 +55,11 @@ impl Member {
         self.turns % 2 == 1 && self.rank != Rank::Removed
     }
 
+    /// Whether it was in the ring, and has been taken out.
+    pub fn has_left(&self) -> bool {
+        self.turns > 0 && !self.is_in_ring()
+    }
+
     /// Where it is reached, once it has said so.
     pub fn contact(&self) -> Option<Contact> {
         self.contact
@@ -113,6 +118,14 @@ impl View {
 
     pub(super) fn record_mut(&mut self, id: NodeId) -> &mut Member {
         self.0.entry(id).or_default()
+    }
+
+    /// Has every node drop everything, once it hears of this.
+    pub(super) fn reset(&mut self, by: NodeId) {
+        self.record_mut(by).resets += 1;
+        // Otherwise the turns in a returning node's view would cost the others their values again.
+        let turned = self.0.values_mut().filter(|member| member.turns > 0);
+        turned.for_each(|member| member.turns += 1 << 16);
     }
 
     pub(super) fn merge(&mut self, other: &Self) {

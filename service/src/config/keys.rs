@@ -19,7 +19,7 @@ pub(super) const KEYS: &[(&str, Setter)] = &[
     ("server.token_env", |c, v| v.variable_name().map(|x| c.server.token_env = Some(x))),
     ("server.advertise_data_addr", |c, v| v.address().map(|x| c.server.advertise_data_addr = Some(x))),
     ("server.advertise_ctrl_addr", |c, v| v.address().map(|x| c.server.advertise_ctrl_addr = Some(x))),
-    ("server.initial_peers", |c, v| v.urls().map(|x| c.server.initial_peers = x)),
+    ("server.initial_peers", |c, v| v.peers().map(|x| c.server.initial_peers = x)),
     ("server.cluster_id", |c, v| v.string("percas-cluster").map(|x| c.server.cluster_id = x)),
     ("server.threads", |c, v| v.threads().map(|x| c.server.threads = Some(x))),
 

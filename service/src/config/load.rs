@@ -54,7 +54,6 @@ impl Config {
         config.telemetry.ignored_sections =
             IGNORED_TELEMETRY.into_iter().filter(|section| config.is_set(section)).collect();
 
-        config.check_single_node()?;
         config.check_listen_addresses()?;
         config.check_body_limits()?;
         Ok(config)
@@ -67,17 +66,6 @@ impl Config {
     /// Reports a clash between two keys at one that the user set.
     fn clash(&self, first: &str, second: &str, message: String) -> ConfigError {
         self.error(if self.is_set(first) { first } else { second }, message)
-    }
-
-    fn check_single_node(&self) -> Result<(), ConfigError> {
-        if self.server.initial_peers.is_empty() {
-            return Ok(());
-        }
-        Err(self.error(
-            "server.initial_peers",
-            "this build runs one node, and nodes that don't know of each other would serve \
-             stale values; remove the key or leave it empty",
-        ))
     }
 
     fn check_listen_addresses(&self) -> Result<(), ConfigError> {

@@ -24,6 +24,8 @@ pub use error::ConfigError;
 use error::Origin;
 pub(crate) use token::Token;
 
+pub use crate::cluster::Peer;
+
 /// All settings, with defaults filled in. Read them with [`Config::load`].
 #[derive(Clone, Debug, Default)]
 pub struct Config {
@@ -66,14 +68,14 @@ pub struct Server {
     pub listen_files_addr: SocketAddr,
     /// Where Redis clients are served, if at all. Port 0 takes any free port.
     pub listen_resp_addr: Option<SocketAddr>,
-    /// The name of the environment variable that holds the file API's token.
+    /// The name of the environment variable that holds the token of every port.
     pub token_env: Option<String>,
     /// The data address to give clients, if not the bound one.
     pub advertise_data_addr: Option<SocketAddr>,
     /// The control address to give clients, if not the bound one.
     pub advertise_ctrl_addr: Option<SocketAddr>,
-    /// Control URLs of other nodes. Always empty once loaded: this build runs one node.
-    pub initial_peers: Vec<String>,
+    /// Nodes to join by. With none, a new node serves alone until others join it.
+    pub initial_peers: Vec<Peer>,
     /// The name of the cluster.
     pub cluster_id: String,
     /// How many threads serve requests. `None` means one for each usable core.

@@ -230,7 +230,7 @@ fn bad_variables_are_named() {
         ("SERVER_MAX_BODY_BYTES", "1", "LIMITS_MAX_BODY_BYTES?"),
         ("STORAGE_REGION_SIZE", "1", "CACHE2_REGION_SIZE?"),
         ("SERVER_THREADS", "x", r#"such as 4, found "x""#),
-        ("SERVER_INITIAL_PEERS", "http://127.0.0.1:1", "one node"),
+        ("SERVER_INITIAL_PEERS", "http://127.0.0.1:1, node", "a list of URLs"),
         ("STORAGE_DISK_THROTTLE_READ_IOPS", "1", "has no throttle"),
     ] {
         let name = format!("PERCAS_CONFIG_{suffix}");
@@ -306,7 +306,7 @@ fn bad_values_say_what_is_expected() {
         ("server.threads", "1025", "from 1 to 1024"),
         ("server.threads", "[\n1]", "from 1 to 1024"),
         ("server.initial_peers", "[1]", "a list of URLs"),
-        ("server.initial_peers", "['http://127.0.0.1:1']", "one node"),
+        ("server.initial_peers", "['https://127.0.0.1:1']", "a list of URLs"),
         ("server.request_limits.max_body_bytes", "0", "above 0"),
         ("server.request_limits.max_body_bytes", "'1G'", "is under"),
         ("server.request_limits.max_inflight_body_bytes", "1", "is under"),

@@ -8,6 +8,8 @@ use jiff::SignedDuration;
 use ragfs_fs::config::input::{excerpt, parse_size};
 use tracing_subscriber::EnvFilter;
 
+use super::Peer;
+
 const MAX_THREADS: usize = 1024;
 
 /// A value and how it was written. An environment variable has no type, so it fills in
@@ -58,9 +60,11 @@ impl Value {
         self.text.clone().filter(is_name).ok_or_else(|| expected.into())
     }
 
-    pub fn urls(&self) -> Result<Vec<String>, String> {
-        let urls = self.list.clone();
-        urls.ok_or_else(|| self.expected("a list of URLs, or [] for none"))
+    pub fn peers(&self) -> Result<Vec<Peer>, String> {
+        let peers =
+            self.list.as_ref().and_then(|urls| urls.iter().map(|url| Peer::parse(url)).collect());
+        peers
+            .ok_or_else(|| self.expected(r#"a list of URLs such as ["http://node-0:7655"], or []"#))
     }
 
     pub fn filter(&self) -> Result<String, String> {

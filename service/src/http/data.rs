@@ -1,17 +1,20 @@
 //! The data port: GET, HEAD, PUT and DELETE of keys.
 
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_lite::FutureExt;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
+use hyper::header::LOCATION;
+use hyper::http::request::Parts;
 use hyper::{Method, Request, StatusCode, Uri};
 use ragfs_host::{Key, Limited};
 
 use super::connection::BUFFER_BYTES;
-use super::reply::{BINARY, Refusal, Reply, TEXT, after, method_not_allowed, reply};
-use super::{memory, target};
+use super::reply::{BINARY, Refusal, Reply, TEXT, after, method_not_allowed, no_content, reply};
+use super::{auth, memory, target};
 use crate::Shell;
 use crate::budget::Budget;
 use crate::cluster::Route;
@@ -27,8 +30,7 @@ pub(super) async fn handle<S: Shell>(worker: &Worker<S>, request: Request<Incomi
         _ => Operation::Unknown,
     };
     let (parts, body) = request.into_parts();
-    let reply =
-        dispatch(worker, operation, &parts.uri, body).await.unwrap_or_else(Refusal::into_reply);
+    let reply = dispatch(worker, operation, &parts, body).await.unwrap_or_else(Refusal::into_reply);
     worker.tally().record(operation, reply.status(), began.elapsed());
     reply
 }
@@ -36,36 +38,59 @@ pub(super) async fn handle<S: Shell>(worker: &Worker<S>, request: Request<Incomi
 async fn dispatch<S: Shell>(
     worker: &Worker<S>,
     operation: Operation,
-    uri: &Uri,
+    head: &Parts,
     body: Incoming,
 ) -> Result<Reply, Refusal> {
     let node = &worker.node;
-    let _permit =
-        Budget::try_take(&*node.requests, 1).ok_or_else(|| Refusal::too_many_requests(node))?;
-    if matches!(operation, Operation::Unknown) {
-        return Ok(method_not_allowed("GET, HEAD, PUT, DELETE"));
+    let uri = &head.uri;
+    if !auth::admits(node.token.as_ref(), &head.headers) {
+        return Err(Refusal::unauthorized());
     }
     let name = target::key(uri)?;
-    let Route::Here(space) = node.cluster.route_patiently::<S>(name.as_bytes()).await else {
-        return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "this node is fenced"));
+    let route = match operation {
+        Operation::Put | Operation::Delete => {
+            node.cluster.route_patiently::<S>(name.as_bytes()).await
+        }
+        _ => node.cluster.route_read::<S>(name.as_bytes()).await,
     };
+    let space = match (route, operation) {
+        (Route::There(owner), _) => return redirect(owner, uri, &name),
+        (_, Operation::Unknown) => return Ok(method_not_allowed("GET, HEAD, PUT, DELETE")),
+        (Route::Fenced, Operation::Get) => return Ok(found(None)),
+        (Route::Fenced, _) => return Err(Refusal::fenced(node)),
+        (Route::Here(space), _) => space,
+    };
+    let _permit =
+        Budget::try_take(&*node.requests, 1).ok_or_else(|| Refusal::too_many_requests(node))?;
     let key = Key { bytes: name.as_bytes(), space };
-    match operation {
+    let done = match operation {
         Operation::Put => {
             put(worker, key, target::ttl(uri)?, body).await?;
-            Ok(reply(StatusCode::CREATED, TEXT, "201 Created"))
+            reply(StatusCode::CREATED, TEXT, "201 Created")
         }
-        Operation::Delete => {
-            worker.store.delete(key).await?;
-            let mut reply = Reply::default();
-            *reply.status_mut() = StatusCode::NO_CONTENT;
-            Ok(reply)
-        }
-        _ => Ok(match get(worker, key).await? {
-            Some(value) => reply(StatusCode::OK, BINARY, value),
-            None => reply(StatusCode::NOT_FOUND, TEXT, "404 Not Found"),
-        }),
+        Operation::Delete => worker.store.delete(key).await.map(|()| no_content())?,
+        _ => return Ok(found(get(worker, key).await?)),
+    };
+    // The key may have changed hands meanwhile, and then no reader would find this write.
+    match node.cluster.route_patiently::<S>(key.bytes).await {
+        Route::There(owner) => redirect(owner, uri, &name),
+        still if still == route => Ok(done),
+        _ => Err(Refusal::fenced(node)),
     }
+}
+
+fn found(value: Option<Bytes>) -> Reply {
+    match value {
+        Some(value) => reply(StatusCode::OK, BINARY, value),
+        None => reply(StatusCode::NOT_FOUND, TEXT, "404 Not Found"),
+    }
+}
+
+fn redirect(owner: SocketAddr, uri: &Uri, key: &str) -> Result<Reply, Refusal> {
+    let location = format!("http://{owner}{}", target::of_redirect(uri, key));
+    let mut reply = reply(StatusCode::TEMPORARY_REDIRECT, TEXT, "307 Temporary Redirect");
+    reply.headers_mut().insert(LOCATION, location.try_into().map_err(Refusal::bad_request)?);
+    Ok(reply)
 }
 
 /// A small value counts as its connection's buffer. A large one needs a share of the downloads.

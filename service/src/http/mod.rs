@@ -1,5 +1,6 @@
 //! The HTTP ports. `docs/http-api.md` and `docs/file-api.md` describe them.
 
+mod auth;
 mod connection;
 mod control;
 mod data;
@@ -60,6 +61,6 @@ pub(crate) async fn serve_control<S: Shell>(
     mut stream: S::Stream,
     watch: &Watch,
 ) {
-    let handle = |request| async move { control::handle(node, local_ip, &request) };
+    let handle = |request| async move { control::handle(node, local_ip, &request).await };
     connection::serve::<S, _, _>(&mut stream, watch, HalfClose::Waits, handle).await;
 }

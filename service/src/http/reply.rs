@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::Full;
-use hyper::header::{ALLOW, CONTENT_TYPE, HeaderValue};
+use hyper::header::{ALLOW, CONTENT_TYPE, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
 use hyper::{Response, StatusCode};
 
 use crate::Shell;
@@ -24,6 +24,12 @@ pub(super) fn reply(
     let mut reply = Response::new(Full::new(body.into()));
     *reply.status_mut() = status;
     reply.headers_mut().insert(CONTENT_TYPE, content_type);
+    reply
+}
+
+pub(super) fn no_content() -> Reply {
+    let mut reply = Reply::default();
+    *reply.status_mut() = StatusCode::NO_CONTENT;
     reply
 }
 
@@ -53,6 +59,18 @@ impl Refusal {
         Self::new(StatusCode::TOO_MANY_REQUESTS, cause)
     }
 
+    pub fn unauthorized() -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, super::auth::ADVICE)
+    }
+
+    pub fn fenced(node: &Node) -> Self {
+        let cause = match node.cluster.fence() {
+            Some(fence) => format!("this node is fenced, as {fence}"),
+            None => "the key is changing owner".into(),
+        };
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, cause)
+    }
+
     pub fn cut_body() -> Self {
         Self::bad_request("the body is malformed, or ends early")
     }
@@ -63,7 +81,16 @@ impl Refusal {
     }
 
     pub fn into_reply(self) -> Reply {
-        reply(self.status, TEXT, format!("{}: {}", self.status, self.cause))
+        let mut reply = reply(self.status, TEXT, format!("{}: {}", self.status, self.cause));
+        let advice = match self.status {
+            StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
+            StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, "1")),
+            _ => None,
+        };
+        reply
+            .headers_mut()
+            .extend(advice.map(|(name, text)| (name, HeaderValue::from_static(text))));
+        reply
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use hyper::Uri;
-use percent_encoding::percent_decode_str;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::reply::Refusal;
 
@@ -19,6 +19,22 @@ pub(super) fn key(uri: &Uri) -> Result<Cow<'_, str>, Refusal> {
     let path =
         uri.path().strip_prefix('/').ok_or_else(|| Refusal::bad_request("the URL has no path"))?;
     percent_decode_str(path).decode_utf8().map_err(|_| Refusal::bad_request("the key is not UTF-8"))
+}
+
+/// The path and query that name the same key once a client has parsed them as a URL.
+pub(super) fn of_redirect(uri: &Uri, key: &str) -> String {
+    let path = uri.path();
+    if path == QUERY_ROUTE {
+        return format!("{path}?{}", uri.query().unwrap_or(""));
+    }
+    // Parsers fold dot segments, even escaped ones, and turn a backslash into a slash.
+    if path.contains('\\')
+        || !path.is_ascii()
+        || key.split('/').any(|part| matches!(part, "." | ".."))
+    {
+        return format!("{QUERY_ROUTE}?key={}", utf8_percent_encode(key, NON_ALPHANUMERIC));
+    }
+    path.into()
 }
 
 pub(super) fn ttl(uri: &Uri) -> Result<Option<Duration>, Refusal> {

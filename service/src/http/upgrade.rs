@@ -1,9 +1,9 @@
 //! Turning a connection to the data port into RESP, which is how nodes forward commands.
 
-use hyper::header::{AUTHORIZATION, CONNECTION, HeaderValue, UPGRADE};
+use hyper::header::{CONNECTION, HeaderValue, UPGRADE};
 use hyper::{Request, StatusCode, Version};
 
-use super::files::bearer;
+use super::auth;
 use super::reply::Reply;
 use crate::resp::PROTOCOL;
 use crate::server::Node;
@@ -11,10 +11,9 @@ use crate::server::Node;
 /// A request for which this is false is handled like any other.
 pub(super) fn is_granted<B>(node: &Node, request: &Request<B>) -> bool {
     let headers = request.headers();
-    let given = || headers.get(AUTHORIZATION).and_then(bearer).unwrap_or_default();
     headers.get(UPGRADE).is_some_and(|protocol| protocol == PROTOCOL)
         && request.version() == Version::HTTP_11
-        && node.token.as_ref().is_none_or(|token| token.is(given().as_bytes()))
+        && auth::admits(node.token.as_ref(), headers)
         && node.store.native().is_some()
 }
 

@@ -1,7 +1,7 @@
 //! The main thread: it accepts connections, and spreads them over the workers.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::os::unix::net::UnixStream;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -36,18 +36,23 @@ pub(super) struct Listener {
 }
 
 impl Listener {
-    /// Waits a little for a port that a dying process still has.
     pub fn bind(port: Port, addr: SocketAddr) -> io::Result<Self> {
-        let deadline = Instant::now() + RELEASE_WAIT;
-        loop {
-            match listen(addr) {
-                Err(error) if error.kind() == ErrorKind::AddrInUse && Instant::now() < deadline => {
-                    thread::sleep(RETRY_PAUSE);
-                }
-                Err(error) => return Err(error),
-                Ok(socket) => return Ok(Self { port, addr: socket.local_addr()?, socket }),
-            }
-        }
+        patiently(|| Self::bind_now(port, addr))
+    }
+
+    /// The control port, and the same number over UDP for gossip.
+    pub fn bind_control(addr: SocketAddr) -> io::Result<(Self, UdpSocket)> {
+        patiently(|| {
+            let listener = Self::bind_now(Port::Control, addr)?;
+            let in_udp = |error: io::Error| io::Error::new(error.kind(), format!("UDP: {error}"));
+            let gossip = UdpSocket::bind(listener.addr).map_err(in_udp)?;
+            Ok((listener, gossip))
+        })
+    }
+
+    fn bind_now(port: Port, addr: SocketAddr) -> io::Result<Self> {
+        let socket = listen(addr)?;
+        Ok(Self { port, addr: socket.local_addr()?, socket })
     }
 
     fn accept(&self, node: &Node, workers: &Workers) -> io::Result<()> {
@@ -66,6 +71,19 @@ impl Listener {
             }
         }
         Ok(())
+    }
+}
+
+/// Waits a little for a port that a dying process still has.
+fn patiently<T>(bind: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    let deadline = Instant::now() + RELEASE_WAIT;
+    loop {
+        match bind() {
+            Err(error) if error.kind() == ErrorKind::AddrInUse && Instant::now() < deadline => {
+                thread::sleep(RETRY_PAUSE);
+            }
+            outcome => return outcome,
+        }
     }
 }
 
@@ -119,9 +137,9 @@ impl Drop for StopOnDrop {
     }
 }
 
-/// Accepts until the signal, and then closes the ports.
+/// Accepts until the signal.
 pub(super) fn until_stopped(
-    listeners: Vec<Listener>,
+    listeners: &[Listener],
     stop: &StopSignal,
     node: &Node,
     workers: &Workers,

@@ -4,7 +4,6 @@ mod accept;
 mod watch;
 mod worker;
 
-use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::thread;
@@ -12,6 +11,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use futures_lite::future::block_on;
+use ragfs_core::cluster::Contact;
 use ragfs_fs::config::{FsConfig, Mount};
 use ragfs_host::{OpenError, Options, SizeError, Store};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -22,12 +22,11 @@ pub(crate) use self::worker::Worker;
 use self::worker::Workers;
 use crate::Shell;
 use crate::budget::Budget;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Identity};
 use crate::config::{Config, Token};
 use crate::engine::{Engine, claim};
 use crate::error::Fatal;
 use crate::http::{Access, Files};
-use crate::identity::Identity;
 use crate::metrics::Tally;
 use crate::resp;
 
@@ -45,10 +44,6 @@ pub(crate) struct Node {
     pub resp: resp::Shared,
     /// What the data and control ports require of clients, if anything.
     pub token: Option<Token>,
-    pub identity: Identity,
-    /// The addresses to give to clients. Their IP may be a wildcard.
-    pub data_addr: SocketAddr,
-    pub ctrl_addr: SocketAddr,
     pub max_body_bytes: usize,
     pub body_timeout: Duration,
     pub requests: Arc<Budget>,
@@ -76,7 +71,10 @@ pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result
     let token = config.token()?;
     let access = files.map(|_| Access::new(config)).transpose()?;
     let data = bind(Port::Data, "server.listen_data_addr", server.listen_data_addr)?;
-    let ctrl = bind(Port::Control, "server.listen_ctrl_addr", server.listen_ctrl_addr)?;
+    let (ctrl, gossip) = Listener::bind_control(server.listen_ctrl_addr).map_err(|error| {
+        let addr = server.listen_ctrl_addr;
+        config.error("server.listen_ctrl_addr", format!("cannot listen on {addr}: {error}"))
+    })?;
     let files_port = files
         .map(|_| bind(Port::Files, "server.listen_files_addr", server.listen_files_addr))
         .transpose()?;
@@ -96,17 +94,21 @@ pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result
         .zip(access)
         .map(|((files, mount), access)| Files::new(files, mount, access, server.dir.clone()));
 
+    let contact = Contact {
+        data: server.advertise_data_addr.unwrap_or(data.addr),
+        ctrl: server.advertise_ctrl_addr.unwrap_or(ctrl.addr),
+    };
+    let cluster = Cluster::start(config, identity, token.as_ref(), contact, gossip)
+        .map_err(Fatal::io("take part in the cluster"))?;
+
     let threads =
         server.threads.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     let node = Arc::new(Node {
         store,
         files,
-        cluster: Cluster,
+        cluster,
         resp: resp::Shared::new(threads),
         token,
-        identity,
-        data_addr: server.advertise_data_addr.unwrap_or(data.addr),
-        ctrl_addr: server.advertise_ctrl_addr.unwrap_or(ctrl.addr),
         max_body_bytes: limits.max_body_bytes,
         body_timeout: Duration::from_millis(limits.body_timeout_ms).min(MAX_TIMEOUT),
         requests: Budget::new(limits.max_concurrent_requests).into(),
@@ -128,8 +130,10 @@ pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result
         and_resp.unwrap_or_default()
     );
 
-    let listeners = [data, ctrl].into_iter().chain(files_port).chain(resp_port).collect();
-    let accepted = accept::until_stopped(listeners, &stop, &node, &workers);
+    let listeners: Vec<_> = [data, ctrl].into_iter().chain(files_port).chain(resp_port).collect();
+    let accepted = accept::until_stopped(&listeners, &stop, &node, &workers);
+    node.cluster.stop();
+    drop(listeners);
     tracing::info!("stopping");
     let drained = workers.drain();
     if let Some(mount) = mount {

@@ -24,6 +24,14 @@ impl Response {
         String::from_utf8_lossy(&self.body).into()
     }
 
+    /// Where a 307 points: the address, and the path and query.
+    pub fn redirect(&self) -> Option<(SocketAddr, &str)> {
+        let url =
+            self.header("location").filter(|_| self.status == 307)?.strip_prefix("http://")?;
+        let (addr, target) = url.split_at(url.find('/')?);
+        Some((addr.parse().ok()?, target))
+    }
+
     /// The value of a header.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(given, _)| given == name).map(|(_, value)| value.as_str())
@@ -33,12 +41,32 @@ impl Response {
 impl Client {
     /// Connects.
     pub fn connect(addr: SocketAddr) -> Self {
-        let socket = TcpStream::connect(addr).expect("the server listens");
-        socket
-            .set_nodelay(true)
-            .and(socket.set_read_timeout(Some(Duration::from_secs(30))))
-            .unwrap();
-        Self(BufReader::new(socket))
+        Self::try_connect(addr, Duration::from_secs(30)).expect("the server listens")
+    }
+
+    /// Connects to a server that may be gone, and gives up on each reply after `patience`.
+    pub fn try_connect(addr: SocketAddr, patience: Duration) -> io::Result<Self> {
+        let socket = TcpStream::connect_timeout(&addr, patience)?;
+        socket.set_nodelay(true).and(socket.set_read_timeout(Some(patience)))?;
+        Ok(Self(BufReader::new(socket)))
+    }
+
+    /// One request on new connections, with up to five redirects followed.
+    pub fn follow(
+        addr: SocketAddr,
+        method: &str,
+        target: &str,
+        body: &[u8],
+    ) -> io::Result<Response> {
+        let ask = |addr, target: &str| {
+            Self::try_connect(addr, Duration::from_secs(30))?.try_request(method, target, body)
+        };
+        let mut response = ask(addr, target)?;
+        for _ in 0..5 {
+            let Some((addr, target)) = response.redirect() else { break };
+            response = ask(addr, target)?;
+        }
+        Ok(response)
     }
 
     /// The key's value, or `None` for a 404.

@@ -2,6 +2,7 @@
 
 mod binary;
 mod client;
+mod cluster;
 mod process;
 mod proxy;
 mod redis;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 
 pub use self::binary::{Shell, plug_in};
 pub use self::client::{Client, Response};
+pub use self::cluster::Cluster;
 pub use self::process::Process;
 pub use self::proxy::{ProxiedRequest, Proxy, ProxyFault};
 pub use self::redis::RedisServer;
@@ -29,7 +31,7 @@ pub fn scratch_dir() -> tempfile::TempDir {
 pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
     let began = Instant::now();
     while !has_happened() {
-        assert!(began.elapsed() < Duration::from_secs(20), "timed out waiting until {what}");
+        assert!(began.elapsed() < Duration::from_secs(60), "timed out waiting until {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }

@@ -130,7 +130,10 @@ fn status_shows_members_that_are_fenced_silent_or_dead() {
     let table = output(&mut status());
     let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
     let rows: Vec<_> = table.lines().map(|line| words(&line.replace(&data, "URL"))).collect();
-    assert_eq!(rows[1], "0 URL alive 100.0% 75.0% 7 1.0 KiB / 2.0 KiB 0 B / 1.0 GiB fenced: no lease");
+    assert_eq!(
+        rows[1],
+        "0 URL alive 100.0% 75.0% 7 1.0 KiB / 2.0 KiB 0 B / 1.0 GiB fenced: no lease"
+    );
     assert!(rows[2].starts_with("1 URL suspect 0.0% - - - - unknown: no answer from"), "{table}");
     assert_eq!(rows[3], "2 URL dead 0.0% - - - - -");
 

@@ -2,12 +2,12 @@
 
 use std::net::IpAddr;
 
-use hyper::header::{AUTHORIZATION, HOST, HeaderMap, HeaderValue, ORIGIN};
+use hyper::header::{HOST, HeaderMap, HeaderValue, ORIGIN};
 use hyper::http::uri::Authority;
-use subtle::ConstantTimeEq;
 
 use super::failure::Failure;
 use crate::config::{Config, ConfigError, Token};
+use crate::http::auth;
 
 pub(crate) enum Access {
     /// Whoever has the token.
@@ -36,9 +36,7 @@ impl Access {
     pub(super) fn check(&self, headers: &HeaderMap) -> Result<(), Failure> {
         match self {
             Self::Bearer(token) => {
-                let given = headers.get(AUTHORIZATION).and_then(bearer).unwrap_or_default();
-                let is_right = given.as_bytes().ct_eq(token.expose().as_bytes());
-                bool::from(is_right).then_some(()).ok_or_else(Failure::unauthorized)
+                auth::admits(Some(token), headers).then_some(()).ok_or_else(Failure::unauthorized)
             }
             // A page whose own name has been pointed at this machine still sends that name.
             Self::Local if !headers.get_all(HOST).iter().all(names_loopback) => Err(
@@ -50,11 +48,6 @@ impl Access {
             Self::Local => Ok(()),
         }
     }
-}
-
-pub(in crate::http) fn bearer(authorization: &HeaderValue) -> Option<&str> {
-    let (scheme, token) = authorization.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim_start())
 }
 
 fn is_loopback(ip: IpAddr) -> bool {

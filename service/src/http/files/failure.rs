@@ -33,8 +33,7 @@ impl Failure {
     }
 
     pub fn unauthorized() -> Self {
-        let message = "the token is missing or wrong; send it as Authorization: Bearer TOKEN";
-        Self::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
+        Self::new(StatusCode::UNAUTHORIZED, "unauthorized", crate::http::auth::ADVICE)
             .with(WWW_AUTHENTICATE, "Bearer")
     }
 

@@ -22,7 +22,6 @@ use ragfs_fs::config::{FsConfig, Mount};
 use ragfs_fs::{CachedFileSystem, FileSystem};
 
 pub(crate) use self::access::Access;
-pub(super) use self::access::bearer;
 use self::failure::Failure;
 use self::query::Query;
 use self::reply::Reply;
