@@ -19,6 +19,7 @@
 
 mod blocking_store;
 pub mod device;
+mod disk_io;
 mod error;
 mod files;
 mod histogram;
@@ -31,8 +32,9 @@ mod system;
 
 pub use blocking_store::BlockingStore;
 pub use bytes::Bytes;
+pub use disk_io::DiskIo;
 pub use error::OpenError;
-pub use files::{DATA_FILE, DataFile, JOURNAL_FILE, RELEASE_WAIT, check};
+pub use files::{DATA_FILE, DataFile, JOURNAL_FILE, RELEASE_WAIT, check, lock_directory};
 pub use histogram::{Histogram, Latency};
 pub use options::Options;
 pub use platform::crc32c;
@@ -42,4 +44,4 @@ pub use ragfs_core::{
 };
 pub use recovery::Recovery;
 pub use store::{Limited, Location, Store};
-pub use system::uptime;
+pub use system::{memory_limit, uptime};

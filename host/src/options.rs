@@ -50,9 +50,13 @@ impl Options {
         }
     }
 
+    /// `memory_capacity`, or its default on this machine.
+    pub fn memory_budget(&self) -> u64 {
+        self.memory_capacity.unwrap_or_else(|| (1024 * MIB).min(system::memory_limit() / 2))
+    }
+
     pub(crate) fn plan(&self) -> Result<Plan, SizeError> {
-        let most = system::memory_limit();
-        let given = self.memory_capacity.unwrap_or((1024 * MIB).min(most / 2));
+        let (given, most) = (self.memory_budget(), system::memory_limit());
         let plan = Plan::new(&Capacities {
             disk_capacity: self.data_dir.is_some().then_some(self.disk_capacity),
             memory_capacity: given,

@@ -7,7 +7,7 @@ use rustix::time::{ClockId, clock_gettime};
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// The memory of the machine, or of this process's cgroup if that is less.
-pub(crate) fn memory_limit() -> u64 {
+pub fn memory_limit() -> u64 {
     let Ok(mut system) = System::new() else { return u64::MAX };
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
     let cgroup = sysinfo::get_current_pid().ok().and_then(|pid| {

@@ -12,11 +12,11 @@ pub mod config;
 mod engine;
 mod error;
 mod http;
-mod logging;
 mod metrics;
 mod resp;
 mod server;
 mod shell;
+mod telemetry;
 mod version;
 
 pub use cli::main;

@@ -28,8 +28,34 @@ pub(crate) enum Operation {
     Unknown,
 }
 
-const OPERATIONS: [&str; 4] = ["get", "put", "delete", "unknown"];
+pub(crate) const OPERATIONS: [&str; 4] = ["get", "put", "delete", "unknown"];
 const STATUSES: [u16; 13] = [200, 201, 204, 404, 307, 400, 401, 405, 408, 413, 429, 503, 500];
+
+/// A class of statuses, as Percas labels them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Ok,
+    NotFound,
+    Redirect,
+    Error,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 4] = [Self::Ok, Self::NotFound, Self::Redirect, Self::Error];
+
+    fn of(status: StatusCode) -> Self {
+        match status.as_u16() {
+            200..300 => Self::Ok,
+            404 => Self::NotFound,
+            307 => Self::Redirect,
+            _ => Self::Error,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        ["ok", "not_found", "redirect", "error"][self as usize]
+    }
+}
 
 /// One worker's counts, which only it writes.
 #[derive(Default)]
@@ -38,17 +64,56 @@ pub(crate) struct Tally([OperationTally; OPERATIONS.len()]);
 
 #[derive(Default)]
 struct OperationTally {
-    statuses: [AtomicU64; STATUSES.len()],
-    durations: Histogram,
+    statuses: [Count; STATUSES.len()],
+    durations: [Histogram; Outcome::ALL.len()],
+    value_bytes: Count,
 }
 
 impl Tally {
     pub fn record(&self, operation: Operation, status: StatusCode, took: Duration) {
         let tally = &self.0[operation as usize];
+        tally.durations[Outcome::of(status) as usize].record(took);
         let status = STATUSES.iter().position(|&known| status == known);
-        tally.statuses[status.unwrap_or(STATUSES.len() - 1)].fetch_add(1, Ordering::Relaxed);
-        tally.durations.record(took);
+        tally.statuses[status.unwrap_or(STATUSES.len() - 1)].add_one();
     }
+
+    /// Counts a value that was stored or found.
+    pub fn add_value_bytes(&self, operation: Operation, len: usize) {
+        self.0[operation as usize].value_bytes.add(len as u64);
+    }
+}
+
+/// A count that one thread writes, and so needs no locked instruction.
+#[derive(Default)]
+pub(crate) struct Count(AtomicU64);
+
+impl Count {
+    #[inline]
+    pub fn add_one(&self) {
+        self.add(1);
+    }
+
+    #[inline]
+    fn add(&self, more: u64) {
+        self.0.store(self.get() + more, Ordering::Relaxed);
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// All workers' requests, for the operation at that place in [`OPERATIONS`].
+pub(crate) fn latency(node: &Node, operation: usize, outcome: Outcome) -> Latency {
+    tallies(node, operation).map(|tally| tally.durations[outcome as usize].snapshot()).sum()
+}
+
+pub(crate) fn value_bytes(node: &Node, operation: usize) -> u64 {
+    tallies(node, operation).map(|tally| tally.value_bytes.get()).sum()
+}
+
+fn tallies(node: &Node, operation: usize) -> impl Iterator<Item = &OperationTally> {
+    node.tallies.iter().map(move |tally| &tally.0[operation])
 }
 
 /// The file port's answered requests.
@@ -113,6 +178,7 @@ impl Collector for NodeCollector {
         for (name, help, value) in gauges {
             encoder.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)?;
         }
+        let io = node.store.disk_io();
         let counters = [
             ("store_ram_hits", "Gets answered from RAM.", usage.ram_hits),
             ("store_disk_hits", "Gets answered from a log.", usage.disk_hits),
@@ -120,6 +186,10 @@ impl Collector for NodeCollector {
             ("store_evictions", "Entries dropped to make room.", usage.evictions),
             ("store_appended_bytes", "Bytes that went into the logs.", usage.appended_bytes),
             ("store_copied_bytes", "Bytes of hot entries copied forward.", usage.copied_bytes),
+            ("store_disk_reads", "Reads of the disk.", io.reads),
+            ("store_disk_read_bytes", "Bytes read from the disk.", io.read_bytes),
+            ("store_disk_writes", "Writes to the disk.", io.writes),
+            ("store_disk_written_bytes", "Bytes written to the disk.", io.written_bytes),
             ("store_corruptions", "Records that failed their checksum.", usage.corruptions),
             ("store_write_errors", "Writes that the disk refused.", usage.write_errors),
         ];
@@ -191,10 +261,8 @@ impl NodeCollector {
         let mut family = encoder.encode_descriptor("requests", help, None, MetricType::Counter)?;
         for (operation, name) in OPERATIONS.into_iter().enumerate() {
             for (at, status) in STATUSES.into_iter().enumerate() {
-                let count: u64 = self
-                    .tallies(operation)
-                    .map(|tally| tally.statuses[at].load(Ordering::Relaxed))
-                    .sum();
+                let count: u64 =
+                    tallies(&self.0, operation).map(|tally| tally.statuses[at].get()).sum();
                 if count > 0 {
                     let labels = [("operation", name), ("status", &status.to_string())];
                     family
@@ -204,14 +272,19 @@ impl NodeCollector {
             }
         }
 
+        let (name, help) = ("value_bytes", "Bytes of the values that were found or stored.");
+        let mut family = encoder.encode_descriptor(name, help, None, MetricType::Counter)?;
+        for operation in [Operation::Get as usize, Operation::Put as usize] {
+            family
+                .encode_family(&[("operation", OPERATIONS[operation])])?
+                .encode_counter::<NoLabelSet, _, u64>(&value_bytes(&self.0, operation), None)?;
+        }
+
         let (name, help) = ("request_duration_seconds", "From a request's headers to its reply.");
-        let latency =
-            |operation| self.tallies(operation).map(|tally| tally.durations.snapshot()).sum();
+        let latency = |operation| {
+            Outcome::ALL.into_iter().map(|outcome| latency(&self.0, operation, outcome)).sum()
+        };
         let latencies: [Latency; OPERATIONS.len()] = std::array::from_fn(latency);
         encode_latencies(encoder, name, help, OPERATIONS.into_iter().zip(&latencies))
-    }
-
-    fn tallies(&self, operation: usize) -> impl Iterator<Item = &OperationTally> {
-        self.0.tallies.iter().map(move |tally| &tally.0[operation])
     }
 }

@@ -4,12 +4,12 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
 use ragfs_core::{AlignedBuf, SizeError};
 
-use super::{DATA_FILE, JOURNAL_FILE, check_room, check_version, data_file};
+use super::{DATA_FILE, JOURNAL_FILE, check_room, check_version, data_file, room_for};
 use crate::{OpenError, Options, Store};
 
 const BLOCK: usize = 4096;
@@ -34,6 +34,17 @@ pub fn free_space(options: &Options) -> Result<u64, OpenError> {
     };
     let files = [existing(dir, DATA_FILE)?, existing(dir, JOURNAL_FILE)?];
     check_room(nearest_existing(dir), files.iter().flatten(), &layout)
+}
+
+/// Checks that the disk has room for `needed` bytes, in place of the files that are in `dir`.
+pub fn room_to_refill(dir: &Path, needed: u64) -> Result<(), OpenError> {
+    let files = dir.read_dir().into_iter().flatten().filter_map(|file| file.ok()?.metadata().ok());
+    let free = room_for(nearest_existing(dir), []).map_err(OpenError::io("examine", dir))?;
+    let available = free.saturating_add(files.map(|file| file.blocks() * 512).sum());
+    if needed > available {
+        return Err(OpenError::NoSpace { dir: dir.into(), needed, available });
+    }
+    Ok(())
 }
 
 /// Writes and reads a block with direct I/O, on the filesystem of `dir`.

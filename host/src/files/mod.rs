@@ -16,6 +16,7 @@ use ragfs_core::{Disk, Layout, Opening};
 pub use self::data_file::DataFile;
 use self::journal_file::JournalFile;
 use crate::OpenError;
+use crate::disk_io::IoCounter;
 use crate::platform::Os;
 
 /// The name of the file that holds the superblock and the logs.
@@ -33,19 +34,14 @@ pub(crate) struct Files {
     pub journal: JournalFile,
     /// The data file's length when it was opened.
     pub found_len: u64,
+    pub reads: IoCounter,
+    pub writes: IoCounter,
 }
 
 impl Files {
     pub fn open(dir: &Path, layout: &Layout) -> Result<Self, OpenError> {
         let (data_path, journal_path) = (dir.join(DATA_FILE), dir.join(JOURNAL_FILE));
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(dir)
-            .map_err(OpenError::io("create", dir))?;
-        // The lock is on the open file that does the writes, so a killed process
-        // holds it until its last write has landed.
-        let data = open_locked(dir, &data_path)?;
+        let data = lock_directory(dir)?;
         check_version(dir, &data, layout.block)?;
         // Locked too, in case someone has removed the data file of a running store.
         let journal = open_locked(dir, &journal_path)?;
@@ -63,6 +59,8 @@ impl Files {
             data: Arc::new(DataFile::new(data, data_path, layout.block)),
             journal,
             found_len,
+            reads: IoCounter::default(),
+            writes: IoCounter::default(),
         })
     }
 
@@ -87,10 +85,12 @@ impl Disk for FileDisk<'_> {
     type Error = io::Error;
 
     async fn read(&mut self, offset: u64, buf: &mut [u8]) -> io::Result<()> {
+        self.files()?.reads.record(buf.len());
         self.files()?.data.read_at(offset, buf)
     }
 
     async fn write(&mut self, offset: u64, buf: &[u8]) -> io::Result<()> {
+        self.files()?.writes.record(buf.len());
         self.files()?.data.write_at(offset, buf)
     }
 
@@ -98,6 +98,18 @@ impl Disk for FileDisk<'_> {
         self.files()?.journal.sync()?;
         self.files()?.data.file().sync_data()
     }
+}
+
+/// Makes `dir` if it is missing, and keeps every store out of it while the result is open.
+pub fn lock_directory(dir: &Path) -> Result<File, OpenError> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(dir)
+        .map_err(OpenError::io("create", dir))?;
+    // The lock is on the open file that does the writes, so a killed process
+    // holds it until its last write has landed.
+    open_locked(dir, &dir.join(DATA_FILE))
 }
 
 fn open_locked(dir: &Path, path: &Path) -> Result<File, OpenError> {

@@ -16,7 +16,7 @@ pub use self::conditional::Location;
 use crate::device::{Device, DiskRead, Threads};
 use crate::lifecycle::Running;
 use crate::platform::Os;
-use crate::{BlockingStore, OpenError, Options, Recovery};
+use crate::{BlockingStore, DiskIo, OpenError, Options, Recovery};
 
 /// The most reads that one batch get has in flight.
 const BATCH_DEPTH: usize = 64;
@@ -159,6 +159,14 @@ impl<D: Device> Store<D> {
         self.running.engine.usage()
     }
 
+    /// What it has read and written since it opened.
+    pub fn disk_io(&self) -> DiskIo {
+        let Some(files) = &self.os().files else { return DiskIo::default() };
+        let ((reads, read_bytes), (writes, written_bytes)) =
+            (files.reads.totals(), files.writes.totals());
+        DiskIo { reads, read_bytes, writes, written_bytes }
+    }
+
     /// What the open recovered.
     pub fn recovery(&self) -> Recovery {
         self.running.recovery
@@ -202,10 +210,12 @@ impl<D: Device> Store<D> {
         len: usize,
         start: impl FnOnce(&mut [u8]) -> R,
     ) -> (AlignedBuf, bool) {
-        let file = &self.os().files.as_ref().expect("only a store with files fetches").data;
+        let files = self.os().files.as_ref().expect("only a store with files fetches");
+        let file = &files.data;
         let mut buf = AlignedBuf::new(len, file.sector());
         let mut is_read = true;
         for read in start(&mut buf) {
+            files.reads.record(read.range.len());
             let outcome;
             (buf, outcome) = self.device.read(file, read, buf).await;
             is_read &= outcome.is_ok();

@@ -22,7 +22,7 @@ use crate::{Shell, version};
 #[command(version, long_version = version::LONG)]
 enum Command {
     /// Serve the cache until SIGTERM or SIGINT.
-    Start(Sources),
+    Start(start::Args),
     /// Write starting configs to ~/.ragfs/. One that exists is kept.
     Init,
     /// Try all that `start` needs, and say how to fix what fails. It changes nothing.
@@ -37,7 +37,7 @@ enum Command {
 pub fn main<S: Shell>() -> ExitCode {
     let matches = Command::command().name(S::NAME).get_matches();
     let outcome = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
-        Command::Start(sources) => start::run::<S>(&sources),
+        Command::Start(args) => start::run::<S>(&args),
         Command::Init => init::run::<S>(),
         Command::Doctor(sources) => doctor::run::<S>(&sources),
         Command::Cache(action) => return cache::run(S::NAME, action),

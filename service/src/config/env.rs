@@ -6,7 +6,7 @@ use std::ffi::{OsStr, OsString};
 use ragfs_fs::config::input::{excerpt, nearest_variable};
 
 use super::error::{ConfigError, Origin};
-use super::keys::{self, LEGACY_THROTTLE, LEGACY_THROTTLE_ADVICE};
+use super::keys;
 use super::load::Settings;
 use super::value::Value;
 
@@ -36,9 +36,6 @@ fn set(
     settings: &mut Settings,
 ) -> Result<(), ConfigError> {
     let origin = Origin::Variable(format!("{prefix}{suffix}"));
-    if suffix.starts_with(&suffix_for(LEGACY_THROTTLE)) {
-        return Err(ConfigError::new(origin, LEGACY_THROTTLE_ADVICE));
-    }
     let Some(key) = keys::names().find(|key| suffix_for(key) == suffix) else {
         let nearest = nearest_variable(suffix, keys::names().map(suffix_for));
         let message = format!("unknown setting; did you mean {prefix}{nearest}?");

@@ -6,7 +6,7 @@ use ragfs_fs::config::input::{NOT_UTF8, excerpt, nearest_name, read_config, spli
 use toml::de::{DeTable, DeValue};
 
 use super::error::{ConfigError, Origin};
-use super::keys::{self, LEGACY_THROTTLE, LEGACY_THROTTLE_ADVICE};
+use super::keys;
 use super::load::Settings;
 use super::value::Value;
 
@@ -81,9 +81,7 @@ impl Source<'_> {
 }
 
 fn unknown(name: &str, value: &DeValue<'_>) -> String {
-    if name == LEGACY_THROTTLE {
-        LEGACY_THROTTLE_ADVICE.to_owned()
-    } else if value.is_table() {
+    if value.is_table() {
         let section = nearest_name(name, keys::sections());
         format!("unknown section [{name}]; did you mean [{section}]?")
     } else {

@@ -6,9 +6,7 @@ use super::value::Value;
 /// Checks a value and stores it, or says what was expected.
 type Setter = fn(&mut Config, &Value) -> Result<(), String>;
 
-pub(super) const LEGACY_THROTTLE: &str = "storage.disk_throttle";
-
-/// Every key by its dotted name. Those that end in `drop` are checked but have no effect.
+/// Every key by its dotted name.
 #[rustfmt::skip]
 pub(super) const KEYS: &[(&str, Setter)] = &[
     ("server.dir", |c, v| v.path().map(|x| c.server.dir = x)),
@@ -29,7 +27,7 @@ pub(super) const KEYS: &[(&str, Setter)] = &[
     ("server.request_limits.max_connections", |c, v| v.positive().map(|x| c.server.request_limits.max_connections = x)),
     ("server.request_limits.body_timeout_ms", |c, v| v.positive().map(|x| c.server.request_limits.body_timeout_ms = x)),
 
-    ("storage.engine", |_, v| v.engine()),
+    ("storage.engine", |c, v| v.engine().map(|x| c.storage.engine = x)),
     ("storage.data_dir", |c, v| v.path().map(|x| c.storage.data_dir = Some(x))),
     ("storage.disk_capacity", |c, v| v.size().map(|x| c.storage.disk_capacity = x)),
     ("storage.memory_capacity", |c, v| v.size().map(|x| c.storage.memory_capacity = Some(x))),
@@ -38,28 +36,31 @@ pub(super) const KEYS: &[(&str, Setter)] = &[
     ("storage.cache2.append_shards", |c, v| v.positive().map(|x| c.storage.cache2.append_shards = x)),
     ("storage.cache2.l1_capacity", |c, v| v.size().map(|x| c.storage.cache2.l1_capacity = Some(x))),
 
-    ("storage.foyer.disk_throttle.read_iops", |_, v| v.positive::<u64>().map(drop)),
-    ("storage.foyer.disk_throttle.write_iops", |_, v| v.positive::<u64>().map(drop)),
-    ("storage.foyer.disk_throttle.read_throughput", |_, v| v.positive_size().map(drop)),
-    ("storage.foyer.disk_throttle.write_throughput", |_, v| v.positive_size().map(drop)),
-    ("storage.foyer.disk_throttle.iops_counter.mode", |_, v| v.counter_mode().map(drop)),
-    ("storage.foyer.disk_throttle.iops_counter.size", |_, v| v.positive_size().map(drop)),
+    ("storage.foyer.disk_throttle.read_iops", |c, v| v.positive().map(|x| c.throttle().read_iops = Some(x))),
+    ("storage.foyer.disk_throttle.write_iops", |c, v| v.positive().map(|x| c.throttle().write_iops = Some(x))),
+    ("storage.foyer.disk_throttle.read_throughput", |c, v| v.positive_size().map(|x| c.throttle().read_throughput = Some(x))),
+    ("storage.foyer.disk_throttle.write_throughput", |c, v| v.positive_size().map(|x| c.throttle().write_throughput = Some(x))),
+    ("storage.foyer.disk_throttle.iops_counter.mode", |c, v| v.counts_by_size().map(|x| c.throttle().counts_by_size = Some(x))),
+    ("storage.foyer.disk_throttle.iops_counter.size", |c, v| v.positive_size().map(|x| c.throttle().size = Some(x))),
+
+    ("storage.disk_throttle.read_iops", |c, v| v.positive().map(|x| c.throttle().read_iops = Some(x))),
+    ("storage.disk_throttle.write_iops", |c, v| v.positive().map(|x| c.throttle().write_iops = Some(x))),
+    ("storage.disk_throttle.read_throughput", |c, v| v.positive_size().map(|x| c.throttle().read_throughput = Some(x))),
+    ("storage.disk_throttle.write_throughput", |c, v| v.positive_size().map(|x| c.throttle().write_throughput = Some(x))),
+    ("storage.disk_throttle.iops_counter.mode", |c, v| v.counts_by_size().map(|x| c.throttle().counts_by_size = Some(x))),
+    ("storage.disk_throttle.iops_counter.size", |c, v| v.positive_size().map(|x| c.throttle().size = Some(x))),
 
     ("telemetry.logs.stderr.filter", |c, v| v.filter().map(|x| c.telemetry.stderr_filter = Some(x))),
-    ("telemetry.logs.file.filter", |_, v| v.string("info").map(drop)),
-    ("telemetry.logs.file.dir", |_, v| v.path().map(drop)),
-    ("telemetry.logs.file.max_files", |_, v| v.positive::<u64>().map(drop)),
-    ("telemetry.logs.opentelemetry.filter", |_, v| v.string("info").map(drop)),
-    ("telemetry.logs.opentelemetry.otlp_endpoint", |_, v| v.endpoint().map(drop)),
-    ("telemetry.traces.capture_log_filter", |_, v| v.string("info").map(drop)),
-    ("telemetry.traces.opentelemetry.otlp_endpoint", |_, v| v.endpoint().map(drop)),
-    ("telemetry.metrics.opentelemetry.otlp_endpoint", |_, v| v.endpoint().map(drop)),
-    ("telemetry.metrics.opentelemetry.push_interval", |_, v| v.interval().map(drop)),
+    ("telemetry.logs.file.filter", |c, v| v.filter().map(|x| c.telemetry.file_filter = Some(x))),
+    ("telemetry.logs.file.dir", |c, v| v.path().map(|x| c.telemetry.file_dir = Some(x))),
+    ("telemetry.logs.file.max_files", |c, v| v.positive().map(|x| c.telemetry.max_files = Some(x))),
+    ("telemetry.logs.opentelemetry.filter", |c, v| v.filter().map(|x| c.telemetry.logs_filter = Some(x))),
+    ("telemetry.logs.opentelemetry.otlp_endpoint", |c, v| v.endpoint().map(|x| c.telemetry.logs_endpoint = Some(x))),
+    ("telemetry.traces.capture_log_filter", |c, v| v.filter().map(|x| c.telemetry.capture_log_filter = Some(x))),
+    ("telemetry.traces.opentelemetry.otlp_endpoint", |c, v| v.endpoint().map(|x| c.telemetry.traces_endpoint = Some(x))),
+    ("telemetry.metrics.opentelemetry.otlp_endpoint", |c, v| v.endpoint().map(|x| c.telemetry.metrics_endpoint = Some(x))),
+    ("telemetry.metrics.opentelemetry.push_interval", |c, v| v.interval().map(|x| c.telemetry.push_interval = Some(x))),
 ];
-
-/// Why [`LEGACY_THROTTLE`] is refused, whatever it holds.
-pub(super) const LEGACY_THROTTLE_ADVICE: &str = "storage.disk_throttle: the cache2 engine has no \
-    throttle; remove it, or move it to storage.foyer.disk_throttle, where it has no effect";
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
     KEYS.iter().map(|&(name, _)| name)

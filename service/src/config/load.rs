@@ -8,13 +8,6 @@ use super::error::{ConfigError, Origin};
 use super::value::Value;
 use super::{Config, env, file, keys};
 
-const IGNORED_TELEMETRY: [&str; 4] = [
-    "telemetry.logs.file",
-    "telemetry.logs.opentelemetry",
-    "telemetry.traces",
-    "telemetry.metrics",
-];
-
 /// What the user set. Values are checked only after all overrides, so that a variable can
 /// replace a value in the file that this build refuses.
 #[derive(Default)]
@@ -51,15 +44,15 @@ impl Config {
                 set(&mut config, value).map_err(|message| config.error(key, message))?;
             }
         }
-        config.telemetry.ignored_sections =
-            IGNORED_TELEMETRY.into_iter().filter(|section| config.is_set(section)).collect();
 
         config.check_listen_addresses()?;
         config.check_body_limits()?;
+        config.check_throttle()?;
+        config.check_telemetry()?;
         Ok(config)
     }
 
-    fn is_set(&self, name: &str) -> bool {
+    pub(super) fn is_set(&self, name: &str) -> bool {
         self.origins.contains_key(name)
     }
 

@@ -2,11 +2,13 @@
 //!
 //! `docs/configuration.md` lists every key.
 
+mod engine;
 mod env;
 mod error;
 mod file;
 mod keys;
 mod load;
+mod telemetry;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -20,8 +22,10 @@ use std::path::PathBuf;
 
 use bytesize::MIB;
 
+pub use engine::{DiskThrottle, EngineName};
 pub use error::ConfigError;
 use error::Origin;
+pub use telemetry::Telemetry;
 pub(crate) use token::Token;
 
 pub use crate::cluster::Peer;
@@ -133,12 +137,16 @@ impl Default for RequestLimits {
 /// The store's budgets in bytes. The store, not this module, checks that they fit together.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Storage {
+    /// What holds the keys.
+    pub engine: EngineName,
     /// The most that the store's files may take.
     pub disk_capacity: u64,
     /// The most memory the store may take. `None` leaves the choice to the store.
     pub memory_capacity: Option<u64>,
     /// The `[storage.cache2]` section.
     pub cache2: Cache2,
+    /// `[storage.foyer.disk_throttle]`, or its older name.
+    pub disk_throttle: Option<DiskThrottle>,
     /// Private because its default depends on `server.dir`: see [`Config::data_dir`].
     data_dir: Option<PathBuf>,
 }
@@ -146,9 +154,11 @@ pub struct Storage {
 impl Default for Storage {
     fn default() -> Self {
         Self {
+            engine: EngineName::default(),
             disk_capacity: 512 * MIB,
             memory_capacity: None,
             cache2: Cache2::default(),
+            disk_throttle: None,
             data_dir: None,
         }
     }
@@ -168,24 +178,5 @@ pub struct Cache2 {
 impl Default for Cache2 {
     fn default() -> Self {
         Self { region_size: 32 * MIB, append_shards: 4, l1_capacity: None }
-    }
-}
-
-/// What is kept of Percas's telemetry settings.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Telemetry {
-    stderr_filter: Option<String>,
-    ignored_sections: Vec<&'static str>,
-}
-
-impl Telemetry {
-    /// `telemetry.logs.stderr.filter`, known to be valid `RUST_LOG` syntax.
-    pub fn stderr_filter(&self) -> Option<&str> {
-        self.stderr_filter.as_deref()
-    }
-
-    /// The telemetry sections that were set but have no effect, by dotted name.
-    pub fn ignored_sections(&self) -> Vec<&'static str> {
-        self.ignored_sections.clone()
     }
 }

@@ -109,9 +109,29 @@ fn assert_every_key(config: &Config) {
     assert_eq!(config.storage.cache2.region_size, MIB);
     assert_eq!(config.storage.cache2.append_shards, 8);
     assert_eq!(config.storage.cache2.l1_capacity, Some(0));
-    assert_eq!(config.telemetry.stderr_filter(), Some("WARN,ragfs=debug"));
-    assert_eq!(config.telemetry.ignored_sections().len(), 4);
-    assert!(keys::names().all(|key| config.origins.contains_key(key)));
+    let throttle = config.storage.disk_throttle.unwrap();
+    let DiskThrottle { read_iops, write_iops, read_throughput, write_throughput, .. } = throttle;
+    assert_eq!([read_iops, write_iops, read_throughput, write_throughput], [1, 2, 3, 4].map(Some));
+    assert_eq!(throttle.io_size(), Some(4096));
+    let (info, endpoint) = (Some("INFO".to_owned()), "http://127.0.0.1:4317".parse().ok());
+    let telemetry = Telemetry {
+        stderr_filter: Some("WARN,ragfs=debug".into()),
+        file_filter: info.clone(),
+        file_dir: Some("logs".into()),
+        max_files: Some(64),
+        logs_filter: info.clone(),
+        logs_endpoint: endpoint.clone(),
+        capture_log_filter: info,
+        traces_endpoint: endpoint.clone(),
+        metrics_endpoint: endpoint,
+        push_interval: Some(std::time::Duration::from_secs(30)),
+    };
+    assert_eq!(config.telemetry, telemetry);
+    assert!(current_keys().all(|key| config.origins.contains_key(key)));
+}
+
+fn current_keys() -> impl Iterator<Item = &'static str> {
+    keys::names().filter(|key| !key.starts_with("storage.disk_throttle."))
 }
 
 #[test]
@@ -134,8 +154,8 @@ fn defaults() {
         assert_eq!(storage.cache2.region_size, 33_554_432);
         assert_eq!(storage.cache2.append_shards, 4);
         assert_eq!(storage.cache2.l1_capacity, None);
-        assert_eq!(config.telemetry.stderr_filter(), None);
-        assert!(config.telemetry.ignored_sections().is_empty());
+        assert_eq!((storage.engine, storage.disk_throttle), (EngineName::Cache2, None));
+        assert_eq!(config.telemetry, Telemetry::default());
     }
 }
 
@@ -199,7 +219,7 @@ fn ragfs_variables_beat_percas_variables_which_beat_the_file() {
 
 #[test]
 fn variables_replace_refused_values() {
-    let file = "storage.engine = 'foyer'\nserver.initial_peers = ['http://127.0.0.1:1']";
+    let file = "storage.engine = 'rocks'\nserver.initial_peers = ['http://127.0.0.1:1']";
     for no_peers in ["", "[]"] {
         let env = [
             ("RAGFS_CONFIG_STORAGE_ENGINE", "cache2"),
@@ -313,12 +333,22 @@ fn bad_values_say_what_is_expected() {
         ("server.request_limits.max_concurrent_requests", "0", "above 0"),
         ("server.request_limits.max_connections", "-1", "above 0"),
         ("server.request_limits.body_timeout_ms", "0", "above 0"),
-        ("storage.engine", "'foyer'", "only the cache2 engine"),
+        #[cfg(not(feature = "foyer"))]
+        ("storage.engine", "'foyer'", "--features foyer"),
         ("storage.engine", "'rocks'", r#"expected "cache2""#),
         ("storage.cache2.append_shards", "0", "above 0"),
         ("storage.foyer.disk_throttle.read_iops", "0", "above 0"),
         ("storage.foyer.disk_throttle.iops_counter.mode", "'x'", "per_io"),
         ("storage.disk_throttle", "{}", "has no throttle"),
+        ("storage.foyer.disk_throttle", "{ read_iops = 1 }", "iops_counter is missing"),
+        ("storage.foyer.disk_throttle", "{ iops_counter.mode = 'per_io_size' }", "needs a size"),
+        ("telemetry.logs.file", "{}", "dir is missing"),
+        ("telemetry.logs.file.filter", "'a=loud'", "RUST_LOG"),
+        ("telemetry.traces.opentelemetry", "{}", "otlp_endpoint is missing"),
+        ("telemetry.logs.opentelemetry.otlp_endpoint", "'127.0.0.1:1'", "a URL such as"),
+        ("telemetry.logs.opentelemetry.otlp_endpoint", "'http://127.0.0.1:99999'", "a URL such as"),
+        ("telemetry.logs.opentelemetry.otlp_endpoint", "'https://127.0.0.1:1'", "no TLS"),
+        ("telemetry.logs.opentelemetry.otlp_endpoint", "'http://a:b@127.0.0.1:1'", "login"),
         ("telemetry.logs.stderr.filter", "'a=loud'", "RUST_LOG"),
         ("telemetry.metrics.opentelemetry.push_interval", "'x'", "30s"),
     ] {
@@ -333,18 +363,24 @@ fn values_at_the_edge_are_accepted() {
         server.listen_data_addr = '127.0.0.1:0'
         server.listen_ctrl_addr = '127.0.0.1:0'
         server.request_limits.max_body_bytes = '64 MiB'
+        telemetry.metrics.opentelemetry.otlp_endpoint = ' HTTP://[::1]:1/ '
         telemetry.metrics.opentelemetry.push_interval = 'PT30S'";
     let server = load(text, &[]).unwrap().server;
     assert_eq!(server.listen_ctrl_addr.port(), 0);
     assert_eq!(server.request_limits.max_body_bytes, 64 << 20);
 }
 
+#[cfg(feature = "foyer")]
 #[test]
-fn ignored_sections_come_from_the_file_and_the_environment() {
-    let text = "[telemetry.logs.file]\n[telemetry.logs.stderr]\nfilter = 'INFO'";
-    let env = [("RAGFS_CONFIG_TELEMETRY_TRACES_CAPTURE_LOG_FILTER", "INFO")];
-    let ignored = load(text, &env).unwrap().telemetry.ignored_sections();
-    assert_eq!(ignored, ["telemetry.logs.file", "telemetry.traces"]);
+fn the_older_throttle_is_an_alias_under_foyer() {
+    let current = EVERY_KEY.replace(r#""cache2""#, r#""foyer""#);
+    let older = current.replace("storage.foyer.disk_throttle", "storage.disk_throttle");
+    assert_eq!(load(&older, &[]).unwrap().storage, load(&current, &[]).unwrap().storage);
+    let variable = "PERCAS_CONFIG_STORAGE_DISK_THROTTLE_READ_IOPS";
+    let throttle = load(&older, &[(variable, "9")]).unwrap().storage.disk_throttle.unwrap();
+    assert_eq!((throttle.read_iops, throttle.write_iops), (Some(9), Some(2)));
+    let start = format!("environment variable {variable}: ");
+    assert_refused(&current, &[(variable, "9")], &start, "is set too");
 }
 
 #[test]
@@ -403,7 +439,7 @@ fn later_errors_say_where_the_key_was_set() {
 #[test]
 fn the_docs_list_every_key() {
     let docs = include_str!("../../../docs/configuration.md");
-    for key in keys::names() {
+    for key in current_keys() {
         assert!(docs.contains(&format!("`{key}`")), "{key}");
     }
 }

@@ -3,12 +3,14 @@
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
+use hyper::Uri;
 use jiff::SignedDuration;
 use ragfs_fs::config::input::{excerpt, parse_size};
 use tracing_subscriber::EnvFilter;
 
-use super::Peer;
+use super::{EngineName, Peer};
 
 const MAX_THREADS: usize = 1024;
 
@@ -36,8 +38,16 @@ impl Value {
         self.parse_text(&what, |text| Some(text.to_owned()))
     }
 
-    pub fn endpoint(&self) -> Result<String, String> {
-        self.string("http://127.0.0.1:4317")
+    /// Doesn't quote a bad one, which may hold a password.
+    pub fn endpoint(&self) -> Result<Uri, String> {
+        let url = self.text.as_deref().and_then(|text| text.trim().parse::<Uri>().ok());
+        let is_plain = |url: &Uri| {
+            let Some((host, authority)) = url.host().zip(url.authority()) else { return false };
+            let bare = url.port().map_or(host.to_owned(), |port| format!("{host}:{port}"));
+            url.scheme_str() == Some("http") && !host.is_empty() && *authority == bare
+        };
+        let expected = r#"expected a URL such as "http://127.0.0.1:4317", with no TLS or login"#;
+        url.filter(is_plain).ok_or_else(|| expected.into())
     }
 
     pub fn path(&self) -> Result<PathBuf, String> {
@@ -72,26 +82,31 @@ impl Value {
         self.parse_text(what, |text| EnvFilter::try_new(text).ok().map(|_| text.to_owned()))
     }
 
-    pub fn interval(&self) -> Result<SignedDuration, String> {
+    pub fn interval(&self) -> Result<Duration, String> {
         self.parse_text(r#"a duration such as "30s" or "PT30S""#, |text| {
-            text.trim().parse().ok().filter(SignedDuration::is_positive)
+            text.trim().parse().ok().filter(SignedDuration::is_positive)?.try_into().ok()
         })
     }
 
-    pub fn engine(&self) -> Result<(), String> {
+    pub fn engine(&self) -> Result<EngineName, String> {
         match self.text.as_deref() {
-            Some("cache2") => Ok(()),
+            Some("cache2") => Ok(EngineName::Cache2),
+            #[cfg(feature = "foyer")]
+            Some("foyer") => Ok(EngineName::Foyer),
+            #[cfg(not(feature = "foyer"))]
             Some("foyer") => {
-                Err(r#"this build has only the cache2 engine; set "cache2" or remove the key"#
+                Err(r#"this build has no foyer; build with `--features foyer`, or set "cache2""#
                     .into())
             }
-            _ => Err(self.expected(r#""cache2""#)),
+            _ => Err(self.expected(r#""cache2" or "foyer""#)),
         }
     }
 
-    pub fn counter_mode(&self) -> Result<(), String> {
-        self.parse_text(r#""per_io" or "per_io_size""#, |text| {
-            matches!(text, "per_io" | "per_io_size").then_some(())
+    pub fn counts_by_size(&self) -> Result<bool, String> {
+        self.parse_text(r#""per_io" or "per_io_size""#, |text| match text {
+            "per_io" => Some(false),
+            "per_io_size" => Some(true),
+            _ => None,
         })
     }
 

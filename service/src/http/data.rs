@@ -99,6 +99,9 @@ async fn get<S: Shell>(worker: &Worker<S>, key: Key<'_>) -> Result<Option<Bytes>
     loop {
         match (worker.store.get_up_to(key, allowed).await?, permit.take()) {
             (Limited::Got(value), share) => {
+                worker
+                    .tally()
+                    .add_value_bytes(Operation::Get, value.as_ref().map_or(0, Bytes::len));
                 return Ok(value.map(|value| memory::hold(value, share)));
             }
             (Limited::Needs(len), too_small) => {
@@ -135,7 +138,10 @@ async fn put<S: Shell>(
     };
     let value =
         read_body(body, declared, check_len).or(after::<S, _>(node.body_timeout, too_slow)).await?;
-    Ok(worker.store.put(key, value, ttl).await?)
+    let len = value.len();
+    worker.store.put(key, value, ttl).await?;
+    worker.tally().add_value_bytes(Operation::Put, len);
+    Ok(())
 }
 
 async fn read_body(

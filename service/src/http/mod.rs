@@ -42,7 +42,13 @@ pub(crate) async fn serve_data<S: Shell>(
         is_upgraded.set(upgrade::is_granted(&worker.node, &request));
         if is_upgraded.get() { upgrade::switch() } else { data::handle(worker, request).await }
     };
-    connection::serve::<S, _, _>(&mut stream, watch, HalfClose::Waits, handle).await;
+    // Chosen once for the connection, so that its requests pay nothing for traces that are off.
+    if let Some(spans) = worker.spans() {
+        let traced = |request| spans.trace(request, handle);
+        Box::pin(connection::serve::<S, _, _>(&mut stream, watch, HalfClose::Waits, traced)).await;
+    } else {
+        connection::serve::<S, _, _>(&mut stream, watch, HalfClose::Waits, handle).await;
+    }
     if is_upgraded.get() {
         resp::serve(worker, stream, watch, Caller::Node).await;
     }

@@ -9,6 +9,7 @@ use hyper::header::{ALLOW, CONTENT_TYPE, HeaderValue, RETRY_AFTER, WWW_AUTHENTIC
 use hyper::{Response, StatusCode};
 
 use crate::Shell;
+use crate::engine::PutError;
 use crate::server::Node;
 
 pub(super) type Reply = Response<Full<Bytes>>;
@@ -81,6 +82,7 @@ impl Refusal {
     }
 
     pub fn into_reply(self) -> Reply {
+        tracing::debug!(status = self.status.as_u16(), "refused a request: {}", self.cause);
         let mut reply = reply(self.status, TEXT, format!("{}: {}", self.status, self.cause));
         let advice = match self.status {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
@@ -111,5 +113,15 @@ impl From<ragfs_host::Error> for Refusal {
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error)
+    }
+}
+
+impl From<PutError> for Refusal {
+    fn from(error: PutError) -> Self {
+        match error {
+            PutError::Store(error) => error.into(),
+            #[cfg(feature = "foyer")]
+            PutError::NoTimeToLive => Self::bad_request(error),
+        }
     }
 }

@@ -32,7 +32,7 @@ pub(crate) use self::link::Links;
 use self::reply::Error;
 use self::tally::Tally;
 use self::wire::Wire;
-use crate::config::{Config, ConfigError};
+use crate::config::{Config, ConfigError, EngineName};
 use crate::server::{Node, Watch, Worker};
 use crate::{Shell, http};
 
@@ -72,6 +72,10 @@ impl Shared {
 /// The address to listen on, if any. Refuses one that other machines could use without a token.
 pub(crate) fn listen_addr(config: &Config) -> Result<Option<SocketAddr>, ConfigError> {
     let Some(addr) = config.server.listen_resp_addr else { return Ok(None) };
+    if config.storage.engine != EngineName::Cache2 {
+        let cause = r#"the foyer engine serves only HTTP; remove this, or set engine = "cache2""#;
+        return Err(config.error("server.listen_resp_addr", cause));
+    }
     if config.token()?.is_none() && !addr.ip().to_canonical().is_loopback() {
         return Err(config.error(
             "server.listen_resp_addr",

@@ -1,8 +1,7 @@
 //! The port's counts.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use super::commands::COMMANDS;
+use crate::metrics::Count;
 
 /// One worker's counts.
 #[repr(align(128))]
@@ -14,10 +13,6 @@ pub(super) struct Tally {
     pub failed_forwards: Count,
 }
 
-/// A count that one thread writes, and so needs no locked instruction.
-#[derive(Default)]
-pub(super) struct Count(AtomicU64);
-
 impl Default for Tally {
     fn default() -> Self {
         let (errors, forwards, failed_forwards) = Default::default();
@@ -27,17 +22,6 @@ impl Default for Tally {
             forwards,
             failed_forwards,
         }
-    }
-}
-
-impl Count {
-    #[inline]
-    pub fn add_one(&self) {
-        self.0.store(self.get() + 1, Ordering::Relaxed);
-    }
-
-    fn get(&self) -> u64 {
-        self.0.load(Ordering::Relaxed)
     }
 }
 

@@ -23,12 +23,13 @@ use self::worker::Workers;
 use crate::Shell;
 use crate::budget::Budget;
 use crate::cluster::{Cluster, Identity};
-use crate::config::{Config, Token};
+use crate::config::{Config, EngineName, Token};
 use crate::engine::{Engine, claim};
 use crate::error::Fatal;
 use crate::http::{Access, Files};
 use crate::metrics::Tally;
 use crate::resp;
+use crate::telemetry::{Spans, Telemetry};
 
 /// The control port has its own allowance, so that a full data port can still be watched.
 const CONTROL_CONNECTIONS: usize = 256;
@@ -55,10 +56,16 @@ pub(crate) struct Node {
     pub ctrl_connections: Arc<Budget>,
     /// One for each worker.
     pub tallies: Box<[Tally]>,
+    /// One for each worker, or none if traces are off.
+    pub spans: Box<[Spans]>,
 }
 
 /// Serves until a signal says to stop. With `files`, the file port is on.
-pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result<(), Fatal> {
+pub(crate) fn run<S: Shell>(
+    config: &Config,
+    files: Option<&FsConfig>,
+    telemetry: &mut Telemetry,
+) -> Result<(), Fatal> {
     let (server, limits) = (&config.server, config.server.request_limits);
     let stop = StopSignal::register().map_err(Fatal::io("handle signals"))?;
     raise_file_limit();
@@ -81,7 +88,11 @@ pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result
     let resp_port = resp::listen_addr(config)?
         .map(|addr| bind(Port::Resp, "server.listen_resp_addr", addr))
         .transpose()?;
-    let store = Engine::Native(open_store(config)?);
+    let store = match config.storage.engine {
+        EngineName::Cache2 => Engine::Native(open_store(config)?),
+        #[cfg(feature = "foyer")]
+        EngineName::Foyer => Engine::Foyer(crate::engine::foyer::Foyer::open(config)?.into()),
+    };
     let identity = Identity::advance(&server.dir, &server.cluster_id)
         .map_err(Fatal::io(format!("write the node's identity in {}", server.dir.display())))?;
     if let Some(store) = store.native() {
@@ -117,7 +128,9 @@ pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result
         data_connections: Budget::new(limits.max_connections).into(),
         ctrl_connections: Budget::new(CONTROL_CONNECTIONS).into(),
         tallies: (0..threads).map(|_| Tally::default()).collect(),
+        spans: telemetry.spans(threads),
     });
+    telemetry.export(&node).map_err(Fatal::io("start the telemetry's thread"))?;
     let workers = Workers::start::<S>(&node, &stop).map_err(Fatal::io("start a worker"))?;
     let (data_addr, ctrl_addr) = (data.addr, ctrl.addr);
     let and_files = files_port.as_ref().map(|port| format!(" and http://{} (files)", port.addr));
@@ -142,7 +155,9 @@ pub(crate) fn run<S: Shell>(config: &Config, files: Option<&FsConfig>) -> Result
     node.store.close().map_err(Fatal::io("close the store"))?;
     accepted.map_err(Fatal::io("accept connections"))?;
     drained.map_err(Fatal::io("go on serving"))?;
-    tracing::info!("closed warm, with {} entries", node.store.usage().entries);
+    if let Some(store) = node.store.native() {
+        tracing::info!("closed warm, with {} entries", store.usage().entries);
+    }
     Ok(())
 }
 

@@ -17,6 +17,7 @@ use crate::budget::{Budget, Permit};
 use crate::engine::Engine;
 use crate::metrics::Tally;
 use crate::resp::{self, Caller, Links};
+use crate::telemetry::Spans;
 use crate::{Placement, Shell, http};
 
 /// A runtime that hasn't started by then never will.
@@ -110,6 +111,10 @@ impl<S: Shell> Worker<S> {
 
     pub fn tally(&self) -> &Tally {
         &self.node.tallies[self.index]
+    }
+
+    pub fn spans(&self) -> Option<&Spans> {
+        self.node.spans.get(self.index)
     }
 
     async fn serve(self: Rc<Self>, handovers: Receiver<Handover>) {

@@ -15,15 +15,18 @@ macro_rules! for_both_shells {
     };
 }
 
+mod collector;
 mod commands;
 mod control;
 mod crashes;
 mod data;
 mod environment;
 mod files;
+mod foyer;
 mod fs_commands;
 mod lifecycle;
 mod limits;
+mod telemetry;
 
 use ragfs_verify::harness::eventually;
 

@@ -8,33 +8,44 @@ use ragfs_host::{OpenError, Options, SizeError, check};
 use super::report::{Finding, Report};
 use crate::Shell;
 
-/// Checks what a store needs, but for what an earlier failure makes pointless.
 pub(super) fn store(
     report: &mut Report,
     whose: &str,
     options: &Options,
     explain: impl Fn(SizeError) -> String,
 ) {
+    let sizes = check::sizes(options).map(|()| check::free_space(options)).map_err(explain);
+    engine(report, whose, options.data_dir.as_deref(), sizes);
+}
+
+/// Reports what an engine needs, but for what an earlier failure makes pointless.
+/// If its `sizes` work, they hold the check of its room.
+pub(super) fn engine(
+    report: &mut Report,
+    whose: &str,
+    dir: Option<&Path>,
+    sizes: Result<Result<u64, OpenError>, String>,
+) {
     let mut add = |check: &str, finding: Finding| {
         let is_ok = matches!(finding, Finding::Ok(_));
         report.add(&format!("{whose}{check}"), finding);
         is_ok
     };
-    let sizes_fit = add(
+    add(
         "sizes",
-        match check::sizes(options) {
-            Ok(()) => Finding::Ok("they fit together, and fit the machine".into()),
-            Err(error) => Finding::failure(explain(error), "bring that size within its bound"),
+        match &sizes {
+            Ok(_) => Finding::Ok("they fit together, and fit the machine".into()),
+            Err(error) => Finding::failure(error, "bring that size within its bound"),
         },
     );
-    let Some(dir) = &options.data_dir else { return };
+    let Some(dir) = dir else { return };
     if !add("data directory", directory(dir, "data_dir")) {
         return;
     }
-    if sizes_fit {
+    if let Ok(room) = sizes {
         add(
             "free space",
-            match check::free_space(options) {
+            match room {
                 Ok(needed) => Finding::Ok(format!("there is room for {}", ByteSize(needed))),
                 Err(error) => Finding::failure(error, "lower disk_capacity, or free some space"),
             },

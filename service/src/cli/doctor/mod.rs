@@ -9,10 +9,10 @@ use std::path::PathBuf;
 use self::report::{Finding, Report};
 use super::sources::Sources;
 use crate::Shell;
-use crate::config::Config;
+use crate::config::{Config, EngineName};
 use crate::error::Fatal;
 use crate::http::Access;
-use crate::{resp, server};
+use crate::{engine, resp, server};
 
 const FIX_CONFIG: &str = "correct that, then run this again: the checks that need it are left out";
 
@@ -41,8 +41,7 @@ pub(super) fn run<S: Shell>(sources: &Sources) -> Result<(), Fatal> {
 
     if let Some(config) = &config {
         report.add("node directory", machine::directory(&config.server.dir, "server.dir"));
-        let explain = |error| server::explain(config, error).to_string();
-        machine::store(&mut report, "", &server::store_options(config), explain);
+        storage(&mut report, config);
         report.add("RESP port", resp_port(config));
     }
     report.add("io_uring", machine::io_uring::<S>());
@@ -58,6 +57,9 @@ pub(super) fn run<S: Shell>(sources: &Sources) -> Result<(), Fatal> {
                 }
             },
         );
+        if let Err(error) = engine::check_files(config, &files) {
+            report.add("engine", Finding::failure(error, "change the engine or the provider"));
+        }
         report.add("access", access(config));
     }
     report.add("backend", files::backend(files.backend));
@@ -70,6 +72,21 @@ pub(super) fn run<S: Shell>(sources: &Sources) -> Result<(), Fatal> {
     }
     report.add("provider", files::provider(cache, config.as_ref().map(Config::data_dir)));
     report.finish()
+}
+
+fn storage(report: &mut Report, config: &Config) {
+    match config.storage.engine {
+        EngineName::Cache2 => {
+            let explain = |error| server::explain(config, error).to_string();
+            machine::store(report, "", &server::store_options(config), explain);
+        }
+        #[cfg(feature = "foyer")]
+        EngineName::Foyer => {
+            let plan = engine::foyer::Plan::new(config).map_err(|error| error.to_string());
+            let sizes = plan.map(|plan| plan.check_room());
+            machine::engine(report, "foyer's ", Some(&config.data_dir()), sizes);
+        }
+    }
 }
 
 fn access(config: &Config) -> Finding {
