@@ -34,10 +34,9 @@ impl<T> Span<T> {
     pub unsafe fn items<'a>(self) -> Option<&'a [T]> {
         match self.len {
             0 => Some(&[]),
+            _ if self.start.is_null() => None,
             // SAFETY: the caller's promise.
-            len => {
-                (!self.start.is_null()).then(|| unsafe { slice::from_raw_parts(self.start, len) })
-            }
+            len => Some(unsafe { slice::from_raw_parts(self.start, len) }),
         }
     }
 }
