@@ -27,9 +27,9 @@ mod tests;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use ragfs_providers::ProviderConfig;
 #[doc(hidden)]
 pub use ragfs_providers::settings::input;
-use ragfs_providers::{ProviderConfig, settings};
 
 pub use self::mount::Mount;
 use crate::backend::S3Config;
@@ -108,12 +108,6 @@ impl FsConfig {
     /// Reads the text of an `ov.conf`, with `$VAR` and `${VAR}` taken from the environment.
     pub fn parse(text: &str) -> Result<Self> {
         ov_conf::parse(text, |name| std::env::var(name).ok())
-    }
-}
-
-impl From<settings::Error> for Error {
-    fn from(error: settings::Error) -> Self {
-        invalid(error)
     }
 }
 

@@ -26,7 +26,11 @@ pub(super) fn parse(
     text: &str,
     variable: impl Fn(&str) -> Option<String>,
 ) -> crate::Result<FsConfig> {
-    let mut top = read_json(&expand::variables(text.trim_start_matches('\u{feff}'), variable))?;
+    let top = read_json(&expand::variables(text.trim_start_matches('\u{feff}'), variable))?;
+    read(top).map_err(invalid)
+}
+
+fn read(mut top: Section) -> Result<FsConfig> {
     top.refuse_near_misses(&TOP_KEYS)?;
     let mut storage = top.section("storage")?;
     storage.refuse_near_misses(&STORAGE_KEYS)?;
@@ -38,7 +42,7 @@ pub(super) fn parse(
         (true, true) => {
             let fault = "this is the older form of storage.agfs.cachefs and the top-level cache; \
                          keep only one form";
-            return Err(agfs.error("cache", fault).into());
+            return Err(agfs.error("cache", fault));
         }
         (true, false) => single_block(agfs.section("cache")?)?,
         (false, _) => split_blocks(&mut top, agfs.section("cachefs")?)?,
