@@ -11,7 +11,7 @@ use crate::{Args, spread, verdict};
 struct Work {
     name: &'static str,
     config: &'static str,
-    load: Load,
+    load: Load<'static>,
     /// The length of the values to put first.
     fill_len: Option<usize>,
     is_from_disk: bool,
@@ -22,7 +22,7 @@ const WORKS: [Work; 3] = [
     Work {
         name: "GET 4 KiB, disk",
         config: "storage.disk_capacity = '1 GiB'\nstorage.cache2.l1_capacity = 0",
-        load: Load { method: "GET", keys: 100_000, body_len: 0 },
+        load: Load { method: "GET", keys: 100_000, numbers: &[], body_len: 0 },
         fill_len: Some(4096),
         is_from_disk: true,
         target: 0.50,
@@ -30,7 +30,7 @@ const WORKS: [Work; 3] = [
     Work {
         name: "PUT 4 KiB",
         config: "",
-        load: Load { method: "PUT", keys: 10_000, body_len: 4096 },
+        load: Load { method: "PUT", keys: 10_000, numbers: &[], body_len: 4096 },
         fill_len: None,
         is_from_disk: false,
         target: 0.66,
@@ -38,16 +38,16 @@ const WORKS: [Work; 3] = [
     Work {
         name: "GET 1 KiB, RAM",
         config: "",
-        load: Load { method: "GET", keys: 1_000, body_len: 0 },
+        load: Load { method: "GET", keys: 1_000, numbers: &[], body_len: 0 },
         fill_len: Some(1024),
         is_from_disk: false,
         target: 1.0,
     },
 ];
 
-struct Sample {
+pub struct Sample {
     rate: f64,
-    cpu_micros: f64,
+    pub cpu_micros: f64,
     p99_millis: f64,
     read_bytes: f64,
 }
@@ -103,7 +103,7 @@ fn prepare(args: &Args, site: &Site, work: &Work) -> Server {
     server
 }
 
-fn measure(args: &Args, process: &Process, addr: SocketAddr, load: Option<Load>) -> Sample {
+pub fn measure(args: &Args, process: &Process, addr: SocketAddr, load: Option<Load>) -> Sample {
     let (cpu, read) = (process.cpu_time(), process.disk_read_bytes());
     let outcome = wrk::run(args, addr, load);
     assert_eq!(outcome.errors, 0, "some requests missed, were refused or failed");

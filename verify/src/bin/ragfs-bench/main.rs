@@ -1,6 +1,7 @@
 //! Benchmarks the servers beside their peers, in one run. `docs/performance.md` has the method.
 
 mod client;
+mod cluster;
 mod files;
 mod http;
 mod nginx;
@@ -40,6 +41,8 @@ enum Suite {
     Http,
     /// Ten million entries in 128 MiB, and their recovery.
     Scale,
+    /// What a cluster costs a key's owner, and how long a death stops writes.
+    Cluster,
     /// The Rust client's CPU for a get, beside `percas-client`'s.
     Client,
     /// The cached filesystem over S3, 20 ms away.
@@ -62,6 +65,9 @@ fn main() -> ExitCode {
     }
     if is_wanted(Suite::Scale) {
         scale::run(&args);
+    }
+    if is_wanted(Suite::Cluster) {
+        cluster::run(&args);
     }
     if is_wanted(Suite::Client) {
         client::run(&args);

@@ -8,11 +8,13 @@ use ragfs_verify::harness::scratch_dir;
 
 use crate::Args;
 
-/// The requests to send. Keys are `key-0` and up.
+/// The requests to send.
 #[derive(Clone, Copy)]
-pub struct Load {
+pub struct Load<'a> {
     pub method: &'static str,
     pub keys: usize,
+    /// The N of each `key-N`. With none, they count from 0.
+    pub numbers: &'a [usize],
     pub body_len: usize,
 }
 
@@ -33,16 +35,18 @@ pub fn run(args: &Args, addr: SocketAddr, load: Option<Load>) -> Outcome {
                  e.connect + e.read + e.write + e.status + e.timeout)
          end\n",
     );
-    if let Some(Load { method, keys, body_len }) = load {
+    if let Some(Load { method, keys, numbers, body_len }) = load {
+        let numbers = String::from_iter(numbers.iter().map(|number| format!("{number},")));
         // Made ahead and shuffled, so that the script costs little for each request.
         script += &format!(
-            "local all, at = {{}}, 0
+            "local all, at, numbers = {{}}, 0, {{{numbers}}}
              function init()
                local body = {body_len} > 0 and string.rep('x', {body_len}) or nil
                for n = 1, {keys} do
                  local other = math.random(n)
                  all[n] = all[other]
-                 all[other] = wrk.format('{method}', '/v1/cache?key=key-' .. (n - 1), nil, body)
+                 local path = '/v1/cache?key=key-' .. (numbers[n] or n - 1)
+                 all[other] = wrk.format('{method}', path, nil, body)
                end
              end
              function request() at = at % {keys} + 1; return all[at] end"

@@ -1,0 +1,67 @@
+//! Runs that are too intricate for the search to come upon. Each fails without one of the rules.
+
+use crate::world::{Link, World};
+
+/// A formed cluster in which nobody is taken for dead unless the test says so.
+fn patient(members: &[usize]) -> World {
+    let mut world = World::formed(members);
+    world.is_patient = true;
+    world
+}
+
+fn assert_safe(world: &World) {
+    assert_eq!((world.had_two_owners, world.was_stale), (false, false));
+    assert!(world.has_lost_values(), "no key changed hands");
+}
+
+#[test]
+fn a_node_that_has_just_started_borrows_no_lease() {
+    let mut world = patient(&[0, 1, 2]);
+    world.kill(2);
+    world.run(4);
+    world.links[0][1] = Link::Late;
+    world.accuse(0, 2);
+    world.settle();
+    // Node 0 has seen it refuse, and node 1 has yet to hear that it is out.
+    (world.links[0][2], world.links[2][0]) = (Link::Lossy, Link::Lossy);
+    world.start(2);
+    world.settle();
+    (world.links[1][2], world.links[0][1]) = (Link::Lossy, Link::Up);
+    world.settle();
+    assert_safe(&world);
+}
+
+#[test]
+fn a_member_that_came_and_went_unseen_still_takes_its_arcs() {
+    let mut world = patient(&[0, 1, 2]);
+    world.isolate(2, Link::Lossy, Link::Lossy);
+    world.start(3);
+    world.run(10);
+    world.kill(3);
+    world.run(4);
+    world.accuse(0, 3);
+    world.run(1);
+    world.isolate(2, Link::Up, Link::Up);
+    world.run(5);
+    assert!(world.is_whole());
+    assert_safe(&world);
+}
+
+#[test]
+fn a_candidate_has_no_lease_of_its_own() {
+    let mut world = World::formed(&[0, 1]);
+    world.kill(1);
+    world.start(2);
+    world.run(10);
+    // Node 1 has never heard of it, and so serves its keys without it.
+    world.isolate(2, Link::Lossy, Link::Lossy);
+    world.kill(0);
+    world.start(1);
+    world.run(40);
+    world.kill(1);
+    world.isolate(2, Link::Up, Link::Up);
+    world.start(0);
+    world.run(40);
+    assert!(world.is_whole());
+    assert_safe(&world);
+}
