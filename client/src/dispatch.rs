@@ -15,7 +15,7 @@ const MAX_HOPS: usize = 6;
 const CONTROL_PORT: &str = "ragfs-control-port";
 
 impl Client {
-    /// A write moves on only from a node that has refused it or never had it.
+    /// A write moves on only from a node that has redirected it or never had it.
     pub(crate) async fn dispatch(&self, key: &str, call: &Call) -> Result<Reply, Error> {
         let (position, now) = (position(key.as_bytes()), Instant::now());
         let deadline = now + self.timeout;

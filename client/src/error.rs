@@ -2,7 +2,7 @@
 
 /// Why a call failed, in one line that never holds the token.
 ///
-/// A write that fails with anything but [`Error::UnknownOutcome`] will not take effect later.
+/// A write that fails with anything but [`Error::UnknownOutcome`] is over: it can't undo a later one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -39,6 +39,8 @@ const READ_PATIENCE: Duration = Duration::from_millis(200);
 pub(crate) struct Cluster {
     pub node_id: Uuid,
     pub cluster_id: String,
+    /// As advertised.
+    pub ctrl_port: u16,
     board: Arc<Board>,
     agent: Arc<Mutex<Agent>>,
     runtime: SideRuntime,
@@ -68,13 +70,13 @@ impl Cluster {
         socket: UdpSocket,
     ) -> io::Result<Self> {
         let (node_id, cluster_id) = (identity.node_id, identity.cluster_id.clone());
-        let board = Arc::<Board>::default();
+        let (board, ctrl_port) = (Arc::<Board>::default(), contact.ctrl.port());
         socket.set_nonblocking(true)?;
         let agent = Agent::new(config, identity, token, contact, socket.try_clone()?, &board)?;
         let agent = Arc::new(Mutex::new(agent));
         let runtime = SideRuntime::start("ragfs-cluster")?;
         network::start(runtime.handle(), &agent, socket, &config.server.initial_peers)?;
-        Ok(Self { node_id, cluster_id, board, agent, runtime })
+        Ok(Self { node_id, cluster_id, ctrl_port, board, agent, runtime })
     }
 
     /// Ask after a request has arrived. The answer is then good for all of that request.

@@ -19,7 +19,7 @@ use crate::Shell;
 use crate::budget::Budget;
 use crate::cluster::Route;
 use crate::metrics::Operation;
-use crate::server::Worker;
+use crate::server::{Node, Worker};
 
 pub(super) async fn handle<S: Shell>(worker: &Worker<S>, request: Request<Incoming>) -> Reply {
     let began = Instant::now();
@@ -54,7 +54,7 @@ async fn dispatch<S: Shell>(
         _ => node.cluster.route_read::<S>(name.as_bytes()).await,
     };
     let space = match (route, operation) {
-        (Route::There(owner), _) => return redirect(owner, uri, &name),
+        (Route::There(owner), _) => return redirect(node, owner, uri, &name),
         (_, Operation::Unknown) => return Ok(method_not_allowed("GET, HEAD, PUT, DELETE")),
         (Route::Fenced, Operation::Get) => return Ok(found(None)),
         (Route::Fenced, _) => return Err(Refusal::fenced(node)),
@@ -73,7 +73,7 @@ async fn dispatch<S: Shell>(
     };
     // The key may have changed hands meanwhile, and then no reader would find this write.
     match node.cluster.route_patiently::<S>(key.bytes).await {
-        Route::There(owner) => redirect(owner, uri, &name),
+        Route::There(owner) => redirect(node, owner, uri, &name),
         still if still == route => Ok(done),
         _ => Err(Refusal::fenced(node)),
     }
@@ -86,10 +86,12 @@ fn found(value: Option<Bytes>) -> Reply {
     }
 }
 
-fn redirect(owner: SocketAddr, uri: &Uri, key: &str) -> Result<Reply, Refusal> {
+fn redirect(node: &Node, owner: SocketAddr, uri: &Uri, key: &str) -> Result<Reply, Refusal> {
     let location = format!("http://{owner}{}", target::of_redirect(uri, key));
     let mut reply = reply(StatusCode::TEMPORARY_REDIRECT, TEXT, "307 Temporary Redirect");
     reply.headers_mut().insert(LOCATION, location.try_into().map_err(Refusal::bad_request)?);
+    // With this, a client that has only a data URL can ask who the members are.
+    reply.headers_mut().insert("ragfs-control-port", node.cluster.ctrl_port.into());
     Ok(reply)
 }
 

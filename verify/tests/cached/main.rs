@@ -3,6 +3,7 @@
 mod hostile;
 mod merging;
 mod model;
+mod on_cluster;
 mod on_disk;
 mod on_s3;
 mod policy;

@@ -7,6 +7,7 @@ mod fake;
 mod faults;
 mod one_node;
 mod routing;
+mod three_nodes;
 
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
@@ -20,8 +21,12 @@ storage.cache2.region_size = '2 MiB'
 ";
 const TOKEN: &str = "s3same";
 
+fn runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+}
+
 fn run<T>(test: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(test)
+    runtime().block_on(test)
 }
 
 fn url(addr: SocketAddr) -> String {

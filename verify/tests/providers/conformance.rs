@@ -6,9 +6,10 @@ use std::thread;
 use futures_lite::future::{block_on, poll_once};
 use ragfs_host::{Bytes, Store};
 use ragfs_providers::{
-    CacheProvider, MemoryConfig, Object, ProviderConfig, ProviderError, RedisMode, StoreProvider,
+    CacheProvider, MemoryConfig, Object, ProviderConfig, ProviderError, RagfsConfig, RedisMode,
+    StoreProvider,
 };
-use ragfs_verify::harness::value;
+use ragfs_verify::harness::{Cluster, Shell, value};
 
 use crate::deployment::Deployment;
 use crate::in_process::small_store;
@@ -32,6 +33,14 @@ fn embedded_store() {
     options.disk_capacity *= 8;
     options.l1_capacity = None;
     passes_the_suite(&StoreProvider::embedded(Store::open(&options).unwrap()));
+}
+
+#[test]
+fn ragfs_cluster() {
+    let cluster = Cluster::start(Shell::Tokio, 3, "storage.memory_capacity = '64 MiB'");
+    let data_url = format!("http://{}", cluster.data(0));
+    let config = RagfsConfig { data_url, timeout_ms: 30_000, ..RagfsConfig::default() };
+    conforms(ProviderConfig::Ragfs(config), true);
 }
 
 #[test]
