@@ -22,12 +22,12 @@ impl Client {
         let mut gone = Vec::new();
         let mut node = match self.routes.owner(position, now) {
             Some(owner) => owner,
-            None => within(deadline, self.stand_in(position, &gone)).await?,
+            None => detour(deadline, self.stand_in(position, &gone)).await?,
         };
         for _ in 0..MAX_HOPS {
             node = match self.routes.transport.send(&node, call, deadline).await {
                 Ok(reply) if reply.status == StatusCode::TEMPORARY_REDIRECT => {
-                    within(deadline, self.follow(position, &reply)).await?
+                    detour(deadline, self.follow(position, &reply)).await?
                 }
                 Ok(reply) => {
                     if reply.status == StatusCode::SERVICE_UNAVAILABLE {
@@ -39,7 +39,7 @@ impl Client {
                     self.routes.refresh_soon();
                     let Error::Unreachable { .. } = error else { return Err(error) };
                     gone.push((node, error.clone()));
-                    within(deadline, self.stand_in(position, &gone)).await.or(Err(error))?
+                    detour(deadline, self.stand_in(position, &gone)).await.or(Err(error))?
                 }
             };
             if let Some((_, error)) = gone.iter().find(|(gone, _)| *gone == node) {
@@ -83,4 +83,12 @@ impl Client {
         }
         if may_go() { Ok(to) } else { Err(Error::ForeignRedirect(to.to_string())) }
     }
+}
+
+/// Boxed, so that what is rare doesn't weigh on every call.
+fn detour(
+    deadline: Instant,
+    search: impl Future<Output = Result<Address, Error>>,
+) -> impl Future<Output = Result<Address, Error>> {
+    Box::pin(within(deadline, search))
 }

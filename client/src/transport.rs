@@ -1,6 +1,7 @@
 //! One call to one node. It follows no redirect, uses no proxy, and never sends a write twice.
 
 use std::error::Error as _;
+use std::pin::pin;
 
 use http_body_util::Full;
 use hyper::Request;
@@ -46,11 +47,13 @@ impl Transport {
                 }
                 None => {}
             }
-            let new = connect(to, deadline).await?;
+            let new = Box::pin(connect(to, deadline)).await?;
             is_sent = true;
             self.exchange(new, to, call).await
         };
-        match within(deadline, exchange).await {
+        // Pinned here, so that it isn't copied into each future around it.
+        let outcome = within(deadline, pin!(exchange)).await;
+        match outcome {
             Err(error) if is_sent && call.is_write() => Err(Error::UnknownOutcome(error.into())),
             outcome => outcome,
         }
