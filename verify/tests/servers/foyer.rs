@@ -4,7 +4,7 @@ use std::fs;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Instant;
 
-use ragfs_verify::harness::{Server, Shell, Site};
+use ragfs_verify::harness::{Cluster, Server, Shell, Site};
 
 use crate::{SMALL, eventually};
 
@@ -14,6 +14,7 @@ for_both_shells!(
     switching_engines_brings_no_old_value_back,
     no_read_is_older_than_an_acknowledged_write,
     the_throttle_limits_the_disk,
+    a_range_that_comes_back_is_empty,
 );
 
 /// 16 MiB of RAM tier, and room for entries of 2 MiB.
@@ -188,5 +189,22 @@ fn the_throttle_limits_the_disk(shell: Shell) {
         assert!(hits(&server) < 256, "{limit}");
         let done = server.metric(&format!("ragfs_store_disk_{counter}_total")) / unit;
         assert!(done <= in_flight + began.elapsed().as_secs(), "{limit}: {done}");
+    }
+}
+
+fn a_range_that_comes_back_is_empty(shell: Shell) {
+    let mut cluster = Cluster::start(shell, 1, FOYER);
+    let keys = Vec::from_iter((0..64).map(|key| format!("key{key}")));
+    keys.iter().for_each(|key| cluster.put(0, key, "old"));
+    cluster.start_node(1);
+    cluster.wait_for_ring(2);
+    keys.iter().for_each(|key| cluster.put(0, key, "new"));
+    let owners = Vec::from_iter(keys.iter().map(|key| cluster.owner(0, key)));
+    assert!(owners.contains(&1));
+
+    cluster.kill(1);
+    cluster.wait_for_ring(1);
+    for (key, owner) in keys.iter().zip(owners) {
+        assert_eq!(cluster.get(0, key), (owner == 0).then(|| b"new".to_vec()), "{key}");
     }
 }

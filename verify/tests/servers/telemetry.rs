@@ -5,7 +5,7 @@ use std::fs;
 
 use opentelemetry_proto::tonic::metrics::v1::metric::Data;
 use opentelemetry_proto::tonic::metrics::v1::{ScopeMetrics, number_data_point};
-use ragfs_verify::harness::{Client, Server, Shell, Site};
+use ragfs_verify::harness::{Client, Cluster, Server, Shell, Site};
 use serde_json::Value;
 
 use crate::collector::{Collector, labels, text};
@@ -13,6 +13,7 @@ use crate::{SMALL, eventually};
 
 for_both_shells!(
     a_stop_flushes_the_metrics_of_percas,
+    a_redirect_adds_to_the_count_only,
     a_request_is_a_span_of_its_callers_trace,
     an_absent_collector_costs_one_warning_until_it_appears,
     log_files_are_json_and_only_the_oldest_of_ours_go,
@@ -106,6 +107,18 @@ fn a_stop_flushes_the_metrics_of_percas(shell: Shell) {
     assert!(take("storage.io.bytes (byte) operation=read") >= read_bytes);
     assert!(take("storage.io.bytes (byte) operation=write") > 1_000_000);
     assert_eq!(series, BTreeMap::new());
+}
+
+fn a_redirect_adds_to_the_count_only(shell: Shell) {
+    let collector = listening();
+    let endpoint = format!("telemetry.metrics.opentelemetry.otlp_endpoint = '{}'", collector.url());
+    let mut cluster = Cluster::start(shell, 2, &format!("{SMALL}{endpoint}"));
+    cluster.put(0, &cluster.key_of(1), "value");
+    cluster.stop(0);
+    let mut series = series(&collector.received().metrics);
+    series.retain(|name, _| name.contains("operation=put"));
+    let redirects = "percas.operation.count () operation=put status=redirect";
+    assert_eq!(series, [(redirects.to_owned(), 1)].into());
 }
 
 fn a_request_is_a_span_of_its_callers_trace(shell: Shell) {
