@@ -1,6 +1,7 @@
 //! The store, as a Rust program uses it, on real files.
 
 mod api;
+mod conditional;
 mod damage;
 mod directory;
 mod races;

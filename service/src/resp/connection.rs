@@ -106,6 +106,8 @@ impl<S: Shell> Connection<'_, S> {
                 }
                 Ok(Run::Flush) => {
                     pipeline.run().await?;
+                    // The earlier replies need not wait for its turn.
+                    pipeline.wire.send().await?;
                     keyspace::flush(cx, args).await
                 }
                 Err(error) => Err(error),

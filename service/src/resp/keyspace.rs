@@ -58,13 +58,19 @@ pub(super) async fn flush<S: Shell>(cx: Context<'_, S>, mut args: Args<'_>) -> O
 async fn clear<S: Shell>(cx: Context<'_, S>) -> Outcome<'static> {
     let (asked, flushes) = (Instant::now(), &cx.node.resp.flushes);
     let last = || flushes.last.lock().unwrap_or_else(PoisonError::into_inner);
-    let _turn = flushes.turn.take(1).await;
-    let previous = *last();
-    match previous {
-        Some((began, _)) if began > asked => return Ok(Reply::Ok),
-        Some((_, next)) => S::sleep(next - Instant::now()).await,
-        None => {}
-    }
+    let _turn = loop {
+        let turn = flushes.turn.take(1).await;
+        let previous = *last();
+        match previous {
+            Some((began, _)) if began > asked => return Ok(Reply::Ok),
+            Some((_, next)) if next > Instant::now() => {
+                // Others must get to see that the last one has served them.
+                drop(turn);
+                S::sleep(next - Instant::now()).await;
+            }
+            _ => break turn,
+        }
+    };
     let began = Instant::now();
     cx.store.clear().await?;
     *last() = Some((began, Instant::now() + MIN_REST.max(began.elapsed() * REST_FACTOR)));

@@ -6,6 +6,7 @@ mod cluster;
 mod process;
 mod proxy;
 mod redis;
+mod resp;
 mod s3;
 mod site;
 
@@ -17,6 +18,7 @@ pub use self::cluster::Cluster;
 pub use self::process::Process;
 pub use self::proxy::{ProxiedRequest, Proxy, ProxyFault};
 pub use self::redis::RedisServer;
+pub use self::resp::RespClient;
 pub use self::s3::S3Server;
 pub use self::site::{Server, Site};
 

@@ -121,7 +121,8 @@ impl RedisServer {
         false
     }
 
-    fn process(&self) -> &Process {
+    /// Its process.
+    pub fn process(&self) -> &Process {
         self.process.as_ref().expect("the server hasn't been killed")
     }
 

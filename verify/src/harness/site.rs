@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rustix::process::Signal;
 use tempfile::{NamedTempFile, TempDir};
 
-use super::{Client, Process, Shell, scratch_dir};
+use super::{Client, Process, RespClient, Shell, scratch_dir};
 
 /// A working directory whose servers listen on free loopback ports.
 pub struct Site {
@@ -129,6 +129,11 @@ impl Server {
     /// A new connection to the data port.
     pub fn client(&self) -> Client {
         Client::connect(self.data)
+    }
+
+    /// A new connection to the RESP port.
+    pub fn resp_client(&self) -> RespClient {
+        RespClient::connect(self.resp.expect("the config has a RESP port"))
     }
 
     /// The URL of the file port.

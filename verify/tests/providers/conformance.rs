@@ -6,10 +6,10 @@ use std::thread;
 use futures_lite::future::{block_on, poll_once};
 use ragfs_host::{Bytes, Store};
 use ragfs_providers::{
-    CacheProvider, MemoryConfig, Object, ProviderConfig, ProviderError, RagfsConfig, RedisMode,
-    StoreProvider,
+    CacheProvider, MemoryConfig, Object, ProviderConfig, ProviderError, RagfsConfig, RedisConfig,
+    RedisMode, StoreProvider,
 };
-use ragfs_verify::harness::{Cluster, Shell, value};
+use ragfs_verify::harness::{Cluster, Shell, Site, value};
 
 use crate::deployment::Deployment;
 use crate::in_process::small_store;
@@ -59,6 +59,28 @@ fn redis_sentinel() {
 #[ignore = "needs redis-server"]
 fn redis_cluster() {
     redis_conforms(RedisMode::Cluster);
+}
+
+#[test]
+fn redis_on_ragfs() {
+    redis_conforms_on(Shell::Tokio);
+}
+
+#[test]
+fn redis_on_ragfs_glommio() {
+    redis_conforms_on(Shell::Glommio);
+}
+
+fn redis_conforms_on(shell: Shell) {
+    let site = Site::new(shell, "server.listen_resp_addr = '127.0.0.1:0'");
+    let server = site.start();
+    let config = RedisConfig {
+        endpoints: vec![format!("redis://{}", server.resp.unwrap())],
+        connect_timeout_ms: 30_000,
+        command_timeout_ms: 30_000,
+        ..RedisConfig::default()
+    };
+    conforms(ProviderConfig::Redis(config), true);
 }
 
 fn redis_conforms(mode: RedisMode) {

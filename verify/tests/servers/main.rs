@@ -5,12 +5,12 @@
 
 /// Makes each of these functions of a `Shell` into a test for each shell.
 macro_rules! for_both_shells {
-    ($($test:ident),+ $(,)?) => {
+    ($($(#[$attribute:meta])* $test:ident),+ $(,)?) => {
         mod tokio {
-            $(#[test] fn $test() { super::$test(super::Shell::Tokio) })+
+            $(#[test] $(#[$attribute])* fn $test() { super::$test(super::Shell::Tokio) })+
         }
         mod glommio {
-            $(#[test] fn $test() { super::$test(super::Shell::Glommio) })+
+            $(#[test] $(#[$attribute])* fn $test() { super::$test(super::Shell::Glommio) })+
         }
     };
 }
@@ -26,6 +26,7 @@ mod foyer;
 mod fs_commands;
 mod lifecycle;
 mod limits;
+mod resp;
 mod telemetry;
 
 use ragfs_verify::harness::eventually;

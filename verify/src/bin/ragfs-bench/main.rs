@@ -5,6 +5,7 @@ mod cluster;
 mod files;
 mod http;
 mod nginx;
+mod resp;
 mod scale;
 mod wrk;
 
@@ -39,6 +40,8 @@ struct Args {
 enum Suite {
     /// Requests a second, as a share of nginx's.
     Http,
+    /// Redis commands, beside redis-server.
+    Resp,
     /// Ten million entries in 128 MiB, and their recovery.
     Scale,
     /// What a cluster costs a key's owner, and how long a death stops writes.
@@ -62,6 +65,9 @@ fn main() -> ExitCode {
     let is_wanted = |suite| args.suites.is_empty() || args.suites.contains(&suite);
     if is_wanted(Suite::Http) {
         http::run(&args);
+    }
+    if is_wanted(Suite::Resp) {
+        resp::run(&args);
     }
     if is_wanted(Suite::Scale) {
         scale::run(&args);
