@@ -85,6 +85,11 @@ impl Cluster {
         self.board.routes.load().route(key)
     }
 
+    /// Whether every key's route is here, to the public space. One answer serves a whole batch.
+    pub fn is_standalone(&self) -> bool {
+        self.board.routes.load().is_standalone()
+    }
+
     /// The route for a write, which waits a moment for a fence that has only just gone up.
     pub async fn route_patiently<S: Shell>(&self, key: &[u8]) -> Route {
         self.route_within::<S>(key, WRITE_PATIENCE, |_| true).await

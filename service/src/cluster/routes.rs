@@ -65,7 +65,7 @@ impl Layout {
 impl Routes {
     #[inline]
     pub fn route(&self, key: &[u8]) -> Route {
-        if self.layout.is_standalone && self.lease_until == Millis::MAX {
+        if self.is_standalone() {
             return Route::Here(Key::PUBLIC);
         }
         if !self.has_lease() {
@@ -79,6 +79,11 @@ impl Routes {
                 owner.map_or(Route::Fenced, Route::There)
             }
         }
+    }
+
+    #[inline]
+    pub fn is_standalone(&self) -> bool {
+        self.layout.is_standalone && self.lease_until == Millis::MAX
     }
 
     pub fn has_lease(&self) -> bool {

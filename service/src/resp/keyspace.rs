@@ -7,8 +7,9 @@ use futures_lite::future::zip;
 use futures_util::future::join_all;
 
 use super::frame::Args;
-use super::pipeline::{FENCED, add};
+use super::pipeline::add;
 use super::reply::{Error, Outcome, Reply};
+use super::router::FENCED;
 use super::{Context, forward};
 use crate::Shell;
 use crate::budget::Budget;

@@ -14,6 +14,7 @@ mod memory;
 mod op;
 mod pipeline;
 mod reply;
+mod router;
 mod tally;
 mod wire;
 

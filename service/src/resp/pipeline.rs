@@ -7,17 +7,15 @@ use super::ahead::Ahead;
 use super::forward::Forwards;
 use super::memory::FREE_BYTES;
 use super::op::Op;
-use super::reply::{Error, Outcome, Reply, push_bulk, push_number};
+use super::reply::{Outcome, Reply, push_bulk, push_number};
+use super::router::{FENCED, Router};
 use super::wire::{CHUNK_BYTES, Wire};
-use super::{Caller, Context, End, local};
+use super::{Context, End, local};
 use crate::Shell;
 use crate::cluster::Route;
 
 /// The most steps whose reads and forwards overlap. Other connections get a turn after that many.
 const WINDOW: usize = 128;
-
-pub(super) const FENCED: Error =
-    Error::fixed("TRYAGAIN the cluster is changing, or this node is cut off from it");
 
 pub(super) struct Step<'a> {
     pub key: &'a [u8],
@@ -46,12 +44,14 @@ pub(super) struct Pipeline<'a, S: Shell> {
     pub is_resp3: bool,
     steps: Vec<Step<'a>>,
     sum: Option<Outcome<'static>>,
+    router: Router<'a, S>,
     forwards: Forwards<'a, S>,
 }
 
 impl<'a, S: Shell> Pipeline<'a, S> {
     pub fn new(cx: Context<'a, S>, wire: &'a mut Wire<S>, is_resp3: bool) -> Self {
-        Self { cx, wire, is_resp3, steps: Vec::new(), sum: None, forwards: Forwards::new(cx) }
+        let (router, forwards) = (Router::new(cx), Forwards::new(cx));
+        Self { cx, wire, is_resp3, steps: Vec::new(), sum: None, router, forwards }
     }
 
     /// Adds a step, which runs at the next [`run`](Self::run) at the latest.
@@ -63,17 +63,11 @@ impl<'a, S: Shell> Pipeline<'a, S> {
             self.run().await?;
             yield_now().await;
         }
-        let cluster = &self.cx.node.cluster;
-        let mut route = match cluster.route(key) {
-            Route::Fenced => cluster.route_patiently::<S>(key).await,
-            route => route,
-        };
-        if self.cx.caller == Caller::Node && matches!(route, Route::There(_)) {
-            route = Route::Fenced;
-        }
-        if self.steps.capacity() == 0 {
+        if self.steps.is_empty() {
             self.steps.reserve_exact(WINDOW);
+            self.router.begin_window();
         }
+        let route = self.router.route(key, &op).await;
         self.steps.push(Step { key, op, part, route });
         Ok(())
     }
@@ -95,11 +89,12 @@ impl<'a, S: Shell> Pipeline<'a, S> {
             let outcome = match step.route {
                 Route::Here(space) => {
                     let key = Key { bytes: step.key, space };
-                    match &step.op {
+                    let outcome = match &step.op {
                         Op::Get if !ahead.has(at) && self.get_from_ram(key) => continue,
                         Op::Set(set) if set.is_blind() => local::set(cx, key, set).await,
                         &op => local::run(cx, key, op, ahead.take(cx, &steps, at, key).await).await,
-                    }
+                    };
+                    if self.router.has_lost(key, &step.op).await { Err(FENCED) } else { outcome }
                 }
                 Route::There(owner) => self.forwards.receive(owner, &step.op).await,
                 Route::Fenced => step.op.miss().ok_or(FENCED),

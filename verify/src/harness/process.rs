@@ -43,6 +43,11 @@ impl Process {
         }
     }
 
+    /// Whether SIGSTOP has taken hold.
+    pub fn is_stopped(&self) -> bool {
+        self.proc_file("status").contains("\nState:\tT")
+    }
+
     /// The most memory that it has had resident, in bytes.
     pub fn peak_memory(&self) -> u64 {
         self.figure("status", "VmHWM:") * 1024

@@ -3,6 +3,7 @@
 mod access;
 mod atomicity;
 mod clients;
+mod cluster;
 mod differential;
 mod limits;
 mod storage;
