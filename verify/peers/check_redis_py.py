@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 # Imported by name, so that the type check needs nothing installed.
@@ -17,7 +17,7 @@ def check(client: Any) -> None:
     assert client.set("a", "1", xx=True, keepttl=True, get=True) == b"\x00\xff"
     assert 900 < client.ttl("a") <= 1000
     assert client.persist("a") and client.pttl("a") == -1
-    assert client.set("b", "2", exat=datetime.now(timezone.utc) + timedelta(hours=1))
+    assert client.set("b", "2", exat=datetime.now(UTC) + timedelta(hours=1))
     assert 3500 < client.ttl("b") <= 3600
     assert client.mset({"c": "3", "d": "4"})
     assert client.mget("a", "b", "c", "e") == [b"1", b"2", b"3", None]
@@ -46,4 +46,8 @@ def check(client: Any) -> None:
 
 if __name__ == "__main__":
     for protocol in (2, 3):
-        check(redis.Redis.from_url(sys.argv[1], protocol=protocol, client_name="check", socket_timeout=60))
+        check(
+            redis.Redis.from_url(
+                sys.argv[1], protocol=protocol, client_name="check", socket_timeout=60
+            )
+        )

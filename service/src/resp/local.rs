@@ -7,7 +7,7 @@ use futures_lite::future::yield_now;
 use ragfs_host::{Key, Limited};
 
 use super::Context;
-use super::ahead::Fetched;
+use super::ahead::{Ahead, Fetched};
 use super::memory::{FREE_BYTES, Share};
 use super::op::{Change, Op, Set};
 use super::reply::{Error, Outcome, Reply};
@@ -36,9 +36,10 @@ pub(super) async fn run<S: Shell>(
     key: Key<'_>,
     op: Op<'_>,
     mut fetched: Fetched,
+    ahead: &mut Ahead,
 ) -> Outcome<'static> {
     if let Op::Get = op {
-        return get(cx, key, &mut fetched).await.map(Reply::value);
+        return get(cx, key, &mut fetched, ahead).await.map(Reply::value);
     }
     for _ in 0..MAX_ATTEMPTS {
         let mut fetched = std::mem::take(&mut fetched);
@@ -48,7 +49,7 @@ pub(super) async fn run<S: Shell>(
         };
         let mut old = None;
         if op.needs_value() && seen.head.is_some() {
-            old = get(cx, key, &mut fetched).await?;
+            old = get(cx, key, &mut fetched, ahead).await?;
             seen.head.take_if(|_| old.is_none());
         }
         let (change, reply) = op.decide(seen.head, &old, || cx.store.now());
@@ -70,6 +71,7 @@ async fn get<S: Shell>(
     cx: Context<'_, S>,
     key: Key<'_>,
     fetched: &mut Fetched,
+    ahead: &mut Ahead,
 ) -> Result<Option<Bytes>, Error> {
     if let Some(value) = fetched.value.take() {
         return Ok(value);
@@ -80,7 +82,11 @@ async fn get<S: Shell>(
             Limited::Got(value) => return Ok(value.map(|value| share.hold(value))),
             Limited::Needs(len) => {
                 share.release();
-                share.cover::<S>(len, cx.node.body_timeout).await?;
+                if !share.try_cover(len) {
+                    // It must not wait for memory that its own pipeline holds.
+                    *ahead = Ahead::default();
+                    share.cover::<S>(len, cx.node.body_timeout).await?;
+                }
                 allowed = len;
             }
         }

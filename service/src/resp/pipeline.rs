@@ -10,7 +10,7 @@ use super::op::Op;
 use super::reply::{Outcome, Reply, push_bulk, push_number};
 use super::router::{FENCED, Router};
 use super::wire::{CHUNK_BYTES, Wire};
-use super::{Context, End, local};
+use super::{Caller, Context, End, local};
 use crate::Shell;
 use crate::cluster::Route;
 
@@ -75,6 +75,10 @@ impl<'a, S: Shell> Pipeline<'a, S> {
     /// Runs the steps so far, in order, and adds their replies to the output.
     pub async fn run(&mut self) -> Result<(), End> {
         let (cx, mut steps) = (self.cx, std::mem::take(&mut self.steps));
+        if cx.caller == Caller::Node && steps.iter().any(|step| step.op.miss().is_none()) {
+            // A node that has given up on these writes may have sent newer ones by another link.
+            self.wire.check_open().await?;
+        }
         if steps.iter().any(|step| matches!(step.route, Route::There(_))) {
             self.forwards.send(&steps).await;
         }
@@ -92,7 +96,10 @@ impl<'a, S: Shell> Pipeline<'a, S> {
                     let outcome = match &step.op {
                         Op::Get if !ahead.has(at) && self.get_from_ram(key) => continue,
                         Op::Set(set) if set.is_blind() => local::set(cx, key, set).await,
-                        &op => local::run(cx, key, op, ahead.take(cx, &steps, at, key).await).await,
+                        &op => {
+                            let fetched = ahead.take(cx, &steps, at, key).await;
+                            local::run(cx, key, op, fetched, &mut ahead).await
+                        }
                     };
                     if self.router.has_lost(key, &step.op).await { Err(FENCED) } else { outcome }
                 }

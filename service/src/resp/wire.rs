@@ -10,6 +10,7 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
+use futures_lite::future::poll_once;
 use hyper::rt::{Read, ReadBuf, Write};
 
 use super::End;
@@ -75,6 +76,11 @@ impl<S: Shell> Wire<S> {
     /// Sends the output, or spools it.
     pub async fn send(&mut self) -> Result<(), End> {
         if self.out.is_empty() { Ok(()) } else { self.send_with(&[], &[]).await }
+    }
+
+    /// Fails if the other end has reset the connection, which shows only behind what it has sent.
+    pub async fn check_open(&mut self) -> Result<(), End> {
+        poll_once(poll_fn(|cx| self.poll_spool_input(cx))).await.unwrap_or(Ok(()))
     }
 
     /// Sends all, also what is spooled.
