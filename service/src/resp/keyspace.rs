@@ -38,9 +38,9 @@ impl Default for Flushes {
 pub(super) async fn count<S: Shell>(cx: Context<'_, S>) -> Outcome<'static> {
     let Some(others) = cx.others() else { return Ok(Reply::Integer(0)) };
     let asks = others.into_iter().map(|addr| forward::ask(cx, addr, "DBSIZE", forward::DEADLINE));
-    let counts = join_all(asks).await.into_iter().filter(Result::is_ok);
+    let mut counts = join_all(asks).await.into_iter().flatten();
     let own = Reply::Integer(cx.store.usage().entries as i64);
-    counts.fold(Ok(own), |sum, count| add(Some(sum), count))
+    counts.try_fold(own, |sum, count| add(Some(Ok(sum)), Ok(count)))
 }
 
 /// `FLUSHALL` and `FLUSHDB`.

@@ -91,7 +91,7 @@ impl Spool {
     /// The oldest bytes, if there are any.
     #[inline]
     pub fn front(&self) -> Option<&[u8]> {
-        (!self.bytes.is_empty()).then(|| self.bytes.as_slices().0)
+        Some(self.bytes.as_slices().0).filter(|bytes| !bytes.is_empty())
     }
 
     pub fn consume(&mut self, len: usize) {
