@@ -45,7 +45,7 @@ impl Shell for Glommio {
     fn run(placement: Placement, worker: impl Future<Output = ()>) -> io::Result<()> {
         // Started first, so that it doesn't inherit the executor's one core.
         let watchdog = Watchdog::start()?;
-        executor(core_for(placement)?)?.run(watchdog.guard(worker));
+        watchdog.guard(&executor(core_for(placement)?)?, worker);
         Ok(())
     }
 

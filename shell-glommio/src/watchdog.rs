@@ -11,6 +11,7 @@ use std::time::Duration;
 use std::{io, thread};
 
 use futures_lite::FutureExt;
+use glommio::LocalExecutor;
 
 /// The longest that a stall can last. They are rare, and any socket's event ends one too.
 const PERIOD: Duration = Duration::from_millis(50);
@@ -30,17 +31,17 @@ impl Watchdog {
         Ok(Self(sender))
     }
 
-    /// Runs `main` as the executor's first task, under guard from its first poll.
-    /// The server has a deadline for a stall before that.
-    pub async fn guard<T>(self, main: impl Future<Output = T>) -> T {
-        let mut is_sent = false;
-        let send_waker = poll_fn(|cx| {
-            if !std::mem::replace(&mut is_sent, true) {
-                _ = self.0.send(cx.waker().clone());
+    /// Runs `main` on the executor, under guard.
+    pub fn guard<T>(self, executor: &LocalExecutor, main: impl Future<Output = T>) -> T {
+        let mut sender = Some(self.0.clone());
+        // This is polled at once, whereas the executor may stall before it first polls `main`.
+        let send_waker = executor.spawn(poll_fn(move |cx| {
+            if let Some(sender) = sender.take() {
+                _ = sender.send(cx.waker().clone());
             }
             Poll::Pending
-        });
-        send_waker.or(main).await
+        }));
+        executor.run(send_waker.or(main))
     }
 }
 
@@ -52,8 +53,7 @@ mod tests {
 
     use super::*;
 
-    /// With so short a preemption timer, and no watchdog, some of these hang. With a much
-    /// shorter one, most stall before their first poll, and test nothing.
+    /// With so short a preemption timer, and no watchdog, some of these hang, at the start or later.
     #[test]
     fn a_busy_glommio_executor_never_falls_asleep() {
         const EXECUTORS: usize = 10;
@@ -63,21 +63,17 @@ mod tests {
             thread::spawn(move || {
                 let builder = LocalExecutorBuilder::default().io_memory(0);
                 let executor = builder.preempt_timer(Duration::from_micros(100)).make().unwrap();
-                executor.run(Watchdog::start().unwrap().guard(async {
-                    report.send("started").unwrap();
+                Watchdog::start().unwrap().guard(&executor, async {
                     let began = Instant::now();
                     while began.elapsed() < Duration::from_secs(1) {
                         futures_lite::future::yield_now().await;
                     }
-                    report.send("finished").unwrap();
-                }));
+                    report.send(()).unwrap();
+                });
             });
         }
         drop(report);
-        let heard: Vec<_> =
-            std::iter::from_fn(|| reports.recv_timeout(Duration::from_secs(5)).ok()).collect();
-        let count = |word| heard.iter().filter(|&&heard| heard == word).count();
-        assert!(count("started") > 0);
-        assert_eq!(count("finished"), count("started"));
+        let finished = std::iter::from_fn(|| reports.recv_timeout(Duration::from_secs(30)).ok());
+        assert_eq!(finished.count(), EXECUTORS);
     }
 }
