@@ -48,7 +48,8 @@ fn build(targets: &str) -> Vec<PathBuf> {
         targets,
         "--message-format=json-render-diagnostics",
     ]);
-    cargo.args((!cfg!(debug_assertions)).then_some("--release"));
+    // Naming a test gives the dependencies the features that `cargo test` has just built them with.
+    cargo.arg(if cfg!(debug_assertions) { "--test=simulator" } else { "--release" });
     // Some build scripts run again when they see the variables that cargo gave this process.
     let is_ours =
         |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
