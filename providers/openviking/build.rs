@@ -1,6 +1,10 @@
 //! Links the plug-in so that it is safe inside another program.
 
+#[path = "../sdk_rpath.rs"]
+mod sdk_rpath;
+
 fn main() {
+    sdk_rpath::main();
     println!("cargo::rerun-if-changed=build.rs");
     if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
         // A call that is stuck in a disk, a name lookup or an SDK outlasts close's deadline.

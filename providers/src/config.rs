@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::{CacheProvider, RagfsConfig, RedisConfig, SideRuntime};
+use crate::{CacheProvider, MooncakeConfig, RagfsConfig, RedisConfig, SideRuntime, YuanrongConfig};
 
 /// A provider and its settings. Every one can be named, whatever the features.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,10 +19,10 @@ pub enum ProviderConfig {
     Ragfs(RagfsConfig),
     /// A Redis server, sentinel group or cluster.
     Redis(RedisConfig),
-    /// Mooncake Store, which no build has yet.
-    Mooncake,
-    /// Yuanrong DataSystem, which no build has yet.
-    Yuanrong,
+    /// Mooncake Store.
+    Mooncake(MooncakeConfig),
+    /// Yuanrong DataSystem.
+    Yuanrong(YuanrongConfig),
 }
 
 /// The `memory` provider's settings.
@@ -44,8 +44,21 @@ impl Default for MemoryConfig {
 #[non_exhaustive]
 pub enum OpenError {
     /// The provider of this name isn't compiled in.
-    #[error("the {0} provider requires the `{0}` feature")]
+    #[error("the {0} provider requires the `{0}` feature: cargo build --release --features {0}")]
     MissingFeature(&'static str),
+    /// A native SDK's library would not load.
+    #[error("cannot load the library: {0}")]
+    Library(String),
+    /// A setting of a provider on a native SDK can't work.
+    #[error("the {provider} setting `{key}` must be {expected}")]
+    NativeSetting {
+        /// The provider's name.
+        provider: &'static str,
+        /// The setting's name.
+        key: &'static str,
+        /// The rest of the sentence.
+        expected: String,
+    },
     /// A setting of the `ragfs` provider can't work.
     #[error("the ragfs setting `{key}`: {problem}")]
     RagfsSetting {
@@ -78,8 +91,8 @@ impl ProviderConfig {
             Self::Store(_) => "store",
             Self::Ragfs(_) => "ragfs",
             Self::Redis(_) => "redis",
-            Self::Mooncake => "mooncake",
-            Self::Yuanrong => "yuanrong",
+            Self::Mooncake(_) => "mooncake",
+            Self::Yuanrong(_) => "yuanrong",
         }
     }
 
@@ -90,7 +103,8 @@ impl ProviderConfig {
             Self::Store(_) => cfg!(feature = "store"),
             Self::Ragfs(_) => cfg!(feature = "ragfs"),
             Self::Redis(_) => cfg!(feature = "redis"),
-            Self::Mooncake | Self::Yuanrong => false,
+            Self::Mooncake(_) => cfg!(feature = "mooncake"),
+            Self::Yuanrong(_) => cfg!(feature = "yuanrong"),
         };
         if is_available { Ok(()) } else { Err(OpenError::MissingFeature(self.name())) }
     }
@@ -100,6 +114,8 @@ impl ProviderConfig {
         match self {
             Self::Ragfs(ragfs) => ragfs.validate(),
             Self::Redis(redis) => redis.validate(),
+            Self::Mooncake(mooncake) => mooncake.validate(),
+            Self::Yuanrong(yuanrong) => yuanrong.validate(),
             _ => Ok(()),
         }
     }
@@ -110,6 +126,8 @@ impl ProviderConfig {
             // It may wait as long for its turn as for its answer.
             Self::Ragfs(ragfs) => ragfs.timeout_ms.saturating_mul(2),
             Self::Redis(redis) => redis.connect_timeout_ms + redis.command_timeout_ms,
+            Self::Mooncake(mooncake) => mooncake.operation_timeout_ms,
+            Self::Yuanrong(yuanrong) => yuanrong.deadline_ms(),
             _ => 0,
         })
     }
@@ -144,6 +162,11 @@ impl ProviderConfig {
             Self::Ragfs(config) => Ok(Arc::new(crate::RagfsProvider::open(config)?)),
             #[cfg(feature = "redis")]
             Self::Redis(config) => Ok(Arc::new(crate::RedisProvider::open(config)?)),
+            #[cfg(feature = "mooncake")]
+            Self::Mooncake(config) => Ok(Arc::new(crate::NativeProvider::mooncake(config)?)),
+            #[cfg(feature = "yuanrong")]
+            Self::Yuanrong(config) => Ok(Arc::new(crate::NativeProvider::yuanrong(config)?)),
+            #[allow(unreachable_patterns, reason = "a build may have every provider")]
             _ => Err(OpenError::MissingFeature(self.name())),
         }
     }

@@ -15,6 +15,12 @@
 mod config;
 #[cfg(any(feature = "memory", feature = "store"))]
 mod in_process;
+#[cfg(feature = "mooncake")]
+mod mooncake;
+#[cfg(feature = "native")]
+#[doc(hidden)]
+pub mod native;
+mod native_config;
 #[cfg(any(feature = "memory", feature = "store"))]
 mod pool;
 mod provider;
@@ -27,6 +33,8 @@ mod redis_config;
 #[doc(hidden)]
 pub mod settings;
 mod side_runtime;
+#[cfg(feature = "yuanrong")]
+mod yuanrong;
 
 pub use config::{MemoryConfig, OpenError, ProviderConfig};
 #[cfg(any(feature = "memory", feature = "store"))]
@@ -35,6 +43,10 @@ pub use in_process::InProcess;
 pub use in_process::MemoryProvider;
 #[cfg(feature = "store")]
 pub use in_process::StoreProvider;
+#[cfg(feature = "native")]
+#[doc(inline)]
+pub use native::NativeProvider;
+pub use native_config::{MooncakeConfig, YuanrongConfig};
 pub use provider::{CacheProvider, Object, ProviderError, Retention};
 #[cfg(feature = "ragfs")]
 pub use ragfs::RagfsProvider;

@@ -198,17 +198,11 @@ fn a_misspelt_or_misplaced_key_gets_its_fix() {
 
 #[test]
 fn a_wrong_value_is_named_by_its_key_and_never_shown() {
-    let mooncake = json!({
-        "local_hostname": "h", "metadata_server": "m", "master_server_addr": "a", "protocol": "tcp",
-        "device_name": "", "global_segment_size": 1, "local_buffer_size": 1, "replica_num": 2,
-        "sdk_concurrency": 4, "operation_timeout_ms": 5,
-    });
-    let yuanrong = json!({
-        "host": "h", "port": 1, "connect_timeout_ms": 5, "request_timeout_ms": 5, "sdk_concurrency": 4,
-    });
     for (name, params, says) in [
-        ("mooncake", mooncake, "requires the `mooncake` feature"),
-        ("yuanrong", yuanrong, "requires the `yuanrong` feature"),
+        #[cfg(not(feature = "mooncake"))]
+        ("mooncake", json!({}), "requires the `mooncake` feature: cargo build"),
+        ("mooncake", json!({"replica_num": "hush"}), "replica_num: expected a whole number"),
+        ("yuanrong", json!({"host": ["hush"]}), "host: expected a string"),
         ("redis://:hush@h", json!({}), "provider: expected one of"),
         ("redis", json!({"pool_size": "a, expected hush"}), "pool_size: expected a whole number"),
         ("redis", json!({"db": 1.5}), "db: expected a whole number"),

@@ -3,7 +3,7 @@
 use ragfs_host::Options;
 
 use super::{Result, Section};
-use crate::{MemoryConfig, ProviderConfig};
+use crate::{MemoryConfig, MooncakeConfig, ProviderConfig, YuanrongConfig};
 
 impl ProviderConfig {
     /// Every provider's name, which is also the key of its block.
@@ -20,17 +20,8 @@ impl ProviderConfig {
                 let config = capacity.map(|memory_capacity| MemoryConfig { memory_capacity });
                 Self::Memory(config.unwrap_or_default())
             }
-            "mooncake" => {
-                let texts =
-                    "local_hostname metadata_server master_server_addr protocol device_name";
-                let numbers = "global_segment_size local_buffer_size replica_num sdk_concurrency \
-                               operation_timeout_ms";
-                check_types(block, texts, numbers).map(|()| Self::Mooncake)?
-            }
-            _ => {
-                let numbers = "port connect_timeout_ms request_timeout_ms sdk_concurrency";
-                check_types(block, "host", numbers).map(|()| Self::Yuanrong)?
-            }
+            "mooncake" => Self::Mooncake(mooncake(block)?),
+            _ => Self::Yuanrong(yuanrong(block)?),
         };
         block.finish()?;
         Ok(config)
@@ -59,7 +50,33 @@ fn store(block: &mut Section) -> Result<Options> {
     Ok(options)
 }
 
-fn check_types(block: &mut Section, texts: &str, numbers: &str) -> Result<()> {
-    texts.split(' ').try_for_each(|key| block.take::<String>(key).map(drop))?;
-    numbers.split(' ').try_for_each(|key| block.take::<u64>(key).map(drop))
+fn mooncake(block: &mut Section) -> Result<MooncakeConfig> {
+    let usual = MooncakeConfig::default();
+    Ok(MooncakeConfig {
+        local_hostname: block.take("local_hostname")?.unwrap_or(usual.local_hostname),
+        metadata_server: block.take("metadata_server")?.unwrap_or(usual.metadata_server),
+        master_server_addr: block.take("master_server_addr")?.unwrap_or(usual.master_server_addr),
+        protocol: block.take("protocol")?.unwrap_or(usual.protocol),
+        device_name: block.take("device_name")?.unwrap_or(usual.device_name),
+        global_segment_size: block
+            .size("global_segment_size")?
+            .unwrap_or(usual.global_segment_size),
+        local_buffer_size: block.size("local_buffer_size")?.unwrap_or(usual.local_buffer_size),
+        replica_num: block.take("replica_num")?.unwrap_or(usual.replica_num),
+        sdk_concurrency: block.take("sdk_concurrency")?.unwrap_or(usual.sdk_concurrency),
+        operation_timeout_ms: block
+            .take("operation_timeout_ms")?
+            .unwrap_or(usual.operation_timeout_ms),
+    })
+}
+
+fn yuanrong(block: &mut Section) -> Result<YuanrongConfig> {
+    let usual = YuanrongConfig::default();
+    Ok(YuanrongConfig {
+        host: block.take("host")?.unwrap_or(usual.host),
+        port: block.take("port")?.unwrap_or(usual.port),
+        connect_timeout_ms: block.take("connect_timeout_ms")?.unwrap_or(usual.connect_timeout_ms),
+        request_timeout_ms: block.take("request_timeout_ms")?.unwrap_or(usual.request_timeout_ms),
+        sdk_concurrency: block.take("sdk_concurrency")?.unwrap_or(usual.sdk_concurrency),
+    })
 }

@@ -50,6 +50,8 @@ fn build(targets: &str) -> Vec<PathBuf> {
     ]);
     // Naming a test gives the dependencies the features that `cargo test` has just built them with.
     cargo.arg(if cfg!(debug_assertions) { "--test=simulator" } else { "--release" });
+    cargo.args(cfg!(feature = "mooncake").then_some("--features=mooncake"));
+    cargo.args(cfg!(feature = "yuanrong").then_some("--features=yuanrong"));
     // Some build scripts run again when they see the variables that cargo gave this process.
     let is_ours =
         |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");

@@ -3,6 +3,7 @@
 mod binary;
 mod client;
 mod cluster;
+mod native;
 mod process;
 mod proxy;
 mod redis;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 pub use self::binary::{Shell, plug_in};
 pub use self::client::{Client, Response};
 pub use self::cluster::Cluster;
+pub use self::native::NativeService;
 pub use self::process::Process;
 pub use self::proxy::{ProxiedRequest, Proxy, ProxyFault};
 pub use self::redis::RedisServer;

@@ -3,6 +3,8 @@
 mod hostile;
 mod merging;
 mod model;
+#[cfg(any(feature = "mooncake", feature = "yuanrong"))]
+mod native;
 mod on_cluster;
 mod on_disk;
 mod on_s3;

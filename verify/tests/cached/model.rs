@@ -217,12 +217,16 @@ fn two_processes_see_each_others_writes_through_a_provider_that_delays_and_evict
 #[ignore = "needs redis-server"]
 fn two_processes_see_each_others_writes_through_one_redis() {
     let server = RedisServer::start();
-    let providers = vec![redis(&server), redis(&server)];
-    let hits = (0..20).map(|seed| {
-        let run = Run::new(seed, providers.clone(), Duration::from_secs(10));
+    assert!(hits_of_processes(&[redis(&server), redis(&server)], 20) > 2_000);
+}
+
+/// Plays that many seeds, with a process on each provider.
+pub fn hits_of_processes(providers: &[Arc<dyn CacheProvider>], seeds: u64) -> u64 {
+    let hits = (0..seeds).map(|seed| {
+        let run = Run::new(seed, providers.to_vec(), Duration::from_secs(10));
         run.play(|| run.compare_searches())
     });
-    assert!(hits.sum::<u64>() > 2_000);
+    hits.sum()
 }
 
 #[test]

@@ -88,7 +88,7 @@ fn redis_conforms(mode: RedisMode) {
     conforms(ProviderConfig::Redis(redis.config.clone()), true);
 }
 
-fn conforms(config: ProviderConfig, is_shared: bool) {
+pub fn conforms(config: ProviderConfig, is_shared: bool) {
     config.check_available().unwrap();
     let provider = config.open().unwrap();
     assert_eq!((provider.name(), provider.is_shared()), (config.name(), is_shared));

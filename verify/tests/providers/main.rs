@@ -3,6 +3,10 @@
 mod conformance;
 mod deployment;
 mod in_process;
+#[cfg(any(feature = "mooncake", feature = "yuanrong"))]
+mod native;
+#[cfg(any(feature = "mooncake", feature = "yuanrong"))]
+mod native_faults;
 mod outages;
 mod redis;
 mod security;

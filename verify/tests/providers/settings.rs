@@ -1,18 +1,56 @@
 //! Settings that are refused, all before anything connects.
 
+use ragfs_providers::settings::Section;
 use ragfs_providers::{ProviderConfig, RedisConfig};
+use ragfs_verify::harness::NativeService;
 use serde_json::{Value, from_value, json};
 
 fn parse(settings: Value) -> RedisConfig {
     from_value(settings).unwrap()
 }
 
+fn native(name: &str, block: Value) -> ProviderConfig {
+    ProviderConfig::read(name, &mut Section::top(from_value(block).unwrap())).unwrap()
+}
+
 #[test]
+#[cfg(not(any(feature = "mooncake", feature = "yuanrong")))]
 fn a_provider_that_is_not_compiled_in_names_its_feature() {
-    for config in [ProviderConfig::Mooncake, ProviderConfig::Yuanrong] {
-        let expected = format!("the {0} provider requires the `{0}` feature", config.name());
+    for name in ["mooncake", "yuanrong"] {
+        let (config, build) = (native(name, json!({})), "cargo build --release --features");
+        let expected = format!("the {name} provider requires the `{name}` feature: {build} {name}");
         assert_eq!(config.check_available().unwrap_err().to_string(), expected);
         assert_eq!(config.open().err().unwrap().to_string(), expected);
+    }
+}
+
+#[test]
+fn native_settings_default_to_openvikings_and_are_checked() {
+    for name in ["mooncake", "yuanrong"] {
+        assert_eq!(native(name, NativeService::settings_of(name)), native(name, json!({})));
+        native(name, json!({})).validate().unwrap();
+    }
+    for (name, key, value) in [
+        ("mooncake", "local_hostname", json!("")),
+        ("mooncake", "metadata_server", json!("redis://:hush@h")),
+        ("mooncake", "master_server_addr", json!("hush")),
+        ("mooncake", "protocol", json!("TCP")),
+        ("mooncake", "device_name", json!("a\0")),
+        ("mooncake", "global_segment_size", json!(512)),
+        ("mooncake", "local_buffer_size", json!("3 MiB")),
+        ("mooncake", "replica_num", json!(0)),
+        ("mooncake", "sdk_concurrency", json!(u64::MAX)),
+        ("mooncake", "operation_timeout_ms", json!(0)),
+        ("yuanrong", "host", json!("hush:31501")),
+        ("yuanrong", "port", json!(65_536)),
+        ("yuanrong", "connect_timeout_ms", json!(499)),
+        ("yuanrong", "request_timeout_ms", json!(u64::MAX)),
+        ("yuanrong", "sdk_concurrency", json!(0)),
+    ] {
+        let config = native(name, json!({key: value}));
+        let fault = config.validate().unwrap_err().to_string();
+        assert!(fault.starts_with(&format!("the {name} setting `{key}` must be ")), "{fault}");
+        assert!(!format!("{fault} {config:?}").contains("hush"));
     }
 }
 

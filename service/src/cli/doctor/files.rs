@@ -19,9 +19,13 @@ use super::report::Finding;
 
 /// How long a service gets, whatever its own timeouts and retries are.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// A native client maps its memory as it connects, and takes seconds to disconnect.
+const NATIVE_PATIENCE: Duration = Duration::from_secs(20);
 const FIX_STORE: &str = "correct what failed above, or put data_dir on a disk that works";
 const FIX_SERVICE: &str = "check that the service is up at the configured address, that the login \
                            is right, and that the timeouts suit the network";
+const FIX_NATIVE: &str = "install what is missing, or start the service at the configured address: \
+                          docs/providers.md has the steps";
 
 type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -36,7 +40,7 @@ pub(super) fn backend(config: BackendConfig) -> Finding {
              keys may list it"
         }
     };
-    with_patience(fix, move || {
+    with_patience(PATIENCE, fix, move || {
         let backend = config.open()?;
         let entries = block_on(backend.list(&FsPath::root()))?.entries.len();
         Ok(format!("listed {:?}, and counted {entries}", backend.backend().identity))
@@ -45,15 +49,20 @@ pub(super) fn backend(config: BackendConfig) -> Finding {
 
 /// `embedded_dir` is the server's data directory, if its config could be read.
 pub(super) fn provider(cache: CacheConfig, embedded_dir: Option<PathBuf>) -> Finding {
+    let mut patience = PATIENCE;
     let (store_dir, fix) = match &cache.provider {
         ProviderChoice::Embedded => (embedded_dir, FIX_STORE),
         ProviderChoice::Own(config) => match &**config {
             ProviderConfig::Store(options) => (options.data_dir.clone(), FIX_STORE),
             ProviderConfig::Memory(_) => (None, "bring memory_capacity within its bound"),
+            ProviderConfig::Mooncake(_) | ProviderConfig::Yuanrong(_) => {
+                patience = NATIVE_PATIENCE;
+                (None, FIX_NATIVE)
+            }
             _ => (None, FIX_SERVICE),
         },
     };
-    with_patience(fix, move || {
+    with_patience(patience, fix, move || {
         // Opening the real store could change it, so a small one beside it stands in.
         let stand_in = store_dir.as_deref().map(check::scratch_store).transpose()?;
         let provider = match &stand_in {
@@ -85,12 +94,16 @@ async fn round_trip(provider: &dyn CacheProvider, key: Bytes) -> Outcome<()> {
 }
 
 /// A thread of its own lets us give up on work that can't be cancelled, as on a dead mount.
-fn with_patience(fix: &str, work: impl FnOnce() -> Outcome<String> + Send + 'static) -> Finding {
+fn with_patience(
+    patience: Duration,
+    fix: &str,
+    work: impl FnOnce() -> Outcome<String> + Send + 'static,
+) -> Finding {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || sender.send(work()));
-    match receiver.recv_timeout(PATIENCE) {
+    match receiver.recv_timeout(patience) {
         Ok(Ok(detail)) => Finding::Ok(detail),
         Ok(Err(error)) => Finding::failure(error, fix),
-        Err(_) => Finding::failure(format!("no answer in {} s", PATIENCE.as_secs()), fix),
+        Err(_) => Finding::failure(format!("no answer in {} s", patience.as_secs()), fix),
     }
 }

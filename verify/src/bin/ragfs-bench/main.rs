@@ -4,6 +4,8 @@ mod client;
 mod cluster;
 mod files;
 mod http;
+#[cfg(any(feature = "mooncake", feature = "yuanrong"))]
+mod native;
 mod nginx;
 mod resp;
 mod scale;
@@ -54,6 +56,9 @@ enum Suite {
     Redis,
     /// A local directory, with the cache on and off.
     Local,
+    /// Hits in Mooncake or Yuanrong, beside the bare SDK's. `verify/native.sh --bench` runs it.
+    #[cfg(any(feature = "mooncake", feature = "yuanrong"))]
+    Native,
 }
 
 fn main() -> ExitCode {
@@ -86,6 +91,10 @@ fn main() -> ExitCode {
     }
     if is_wanted(Suite::Local) {
         files::on_disk(&args);
+    }
+    #[cfg(any(feature = "mooncake", feature = "yuanrong"))]
+    if is_wanted(Suite::Native) {
+        native::run(&args);
     }
     ExitCode::SUCCESS
 }
