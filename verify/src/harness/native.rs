@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use ragfs_providers::ProviderConfig;
 use ragfs_providers::settings::Section;
-use rustix::process::{Signal, WaitId, WaitIdOptions, waitid};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -82,13 +81,12 @@ impl NativeService {
 
     /// Freezes it, with its connections open.
     pub fn pause(&self) {
-        self.process().signal(Signal::STOP);
-        waitid(WaitId::Pid(self.process().pid()), WaitIdOptions::STOPPED).expect("it stops");
+        self.process().pause();
     }
 
     /// Lets it go on after [`pause`](Self::pause).
     pub fn resume(&self) {
-        self.process().signal(Signal::CONT);
+        self.process().resume();
     }
 
     /// Kills it, and waits for its end.

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 
 /// A child that is killed when this is dropped.
 pub struct Process(Child);
@@ -24,6 +24,17 @@ impl Process {
     /// Sends a signal, and doesn't wait.
     pub fn signal(&self, signal: Signal) {
         kill_process(self.pid(), signal).expect("the process is ours");
+    }
+
+    /// Freezes it, with its connections open, and waits until it is frozen.
+    pub fn pause(&self) {
+        self.signal(Signal::STOP);
+        waitid(WaitId::Pid(self.pid()), WaitIdOptions::STOPPED).expect("it stops");
+    }
+
+    /// Lets it go on after [`pause`](Self::pause).
+    pub fn resume(&self) {
+        self.signal(Signal::CONT);
     }
 
     /// How it ended, if it has.

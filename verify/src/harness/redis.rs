@@ -5,7 +5,6 @@ use std::net::{SocketAddr, TcpListener};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Signal, WaitId, WaitIdOptions, waitid};
 use tempfile::TempDir;
 
 use super::Process;
@@ -43,13 +42,12 @@ impl RedisServer {
 
     /// Freezes it, with its connections open.
     pub fn pause(&self) {
-        self.process().signal(Signal::STOP);
-        waitid(WaitId::Pid(self.process().pid()), WaitIdOptions::STOPPED).expect("it stops");
+        self.process().pause();
     }
 
     /// Lets it go on after [`pause`](Self::pause).
     pub fn resume(&self) {
-        self.process().signal(Signal::CONT);
+        self.process().resume();
     }
 
     /// Kills it, and waits for its end.

@@ -1,7 +1,6 @@
 //! Pauses, kills, a join and a rolling restart, under clients that check every read.
 
 use ragfs_verify::harness::{Client, Cluster, Shell};
-use rustix::process::Signal;
 
 use crate::SMALL;
 use crate::history::History;
@@ -14,14 +13,14 @@ fn no_read_is_stale_through_a_pause() {
     History::during((0..3).map(|node| cluster.data(node)).collect(), |history| {
         history.wait_for_progress();
         let mut waiting = cluster.node(1).client();
-        cluster.node(1).process.signal(Signal::STOP);
+        cluster.node(1).process.pause();
         cluster.wait_for_ring_at(&[0, 2], 2);
         history.wait_for_progress();
 
         // This is the first thing that it sees when it wakes.
         cluster.put(0, &key, "new");
         waiting.send(&Client::encode("GET", &format!("/{key}"), &[])).unwrap();
-        cluster.node(1).process.signal(Signal::CONT);
+        cluster.node(1).process.resume();
         assert_ne!(waiting.receive().unwrap().text(), "old");
         cluster.wait_for_ring(3);
         assert_eq!(cluster.get(1, &key), None);
@@ -59,12 +58,12 @@ fn a_paused_node_that_wakes_as_the_last_survivor_has_dropped_everything() {
     let mut cluster = Cluster::start(Shell::Tokio, 3, SMALL);
     let key = cluster.key_of(2);
     cluster.put(2, &key, "old");
-    cluster.node(2).process.signal(Signal::STOP);
+    cluster.node(2).process.pause();
     cluster.wait_for_ring_at(&[0, 1], 2);
     cluster.put(0, &key, "new");
     cluster.kill(0);
     cluster.kill(1);
-    cluster.node(2).process.signal(Signal::CONT);
+    cluster.node(2).process.resume();
     assert_eq!(cluster.get(2, &key), None);
     cluster.wait_for_ring(1);
     assert_eq!(cluster.get(2, &key), None);

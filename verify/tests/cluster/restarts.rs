@@ -4,7 +4,6 @@ use std::net::UdpSocket;
 use std::time::{Duration, Instant};
 
 use ragfs_verify::harness::{Client, Cluster, Shell, eventually};
-use rustix::process::Signal;
 
 use crate::{SMALL, hits, keys, put_all, status};
 
@@ -124,13 +123,13 @@ fn late_news_of_a_death_does_not_outrank_a_restart() {
     put_all(&cluster, 1, "v1");
     // With the others paused, a node that has just started has nothing newer to reject them by.
     cluster.stop(2);
-    (0..2).for_each(|node| cluster.node(node).process.signal(Signal::STOP));
+    (0..2).for_each(|node| cluster.node(node).process.pause());
     cluster.start_node(2);
     let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
     for (node, datagram) in (0..3).flat_map(|node| old_news.iter().map(move |news| (node, news))) {
         socket.send_to(datagram, cluster.ctrl(node)).unwrap();
     }
-    (0..2).for_each(|node| cluster.node(node).process.signal(Signal::CONT));
+    (0..2).for_each(|node| cluster.node(node).process.resume());
     cluster.wait_for_ring(3);
     for node in 0..3 {
         let all_alive = || cluster.members(node).iter().all(|member| member["status"] == "alive");
