@@ -13,10 +13,12 @@ use crate::lease::Lease;
 use crate::ledger::{Entry, Ledger, Millis, Slot};
 use crate::link::Link;
 use crate::params::Params;
-use crate::state_dir::{Handover, StateDir};
+use crate::state_dir::{self, Handover, StateDir};
 
 /// A clock that has been turned back by more since the last close gives a cold start.
 const CLOCK_SLACK: Millis = 10_000;
+/// A file's time comes from a coarser clock than ours.
+const FILE_TIME_LAG: Duration = Duration::from_millis(10);
 
 pub struct Cache {
     ledger: Ledger,
@@ -48,13 +50,17 @@ impl Cache {
 
         let now = millis(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
         let booted_at = now.wrapping_sub(uptime());
-        let handover = state_dir.take()?.filter(|handover| handover.closed_at <= now + CLOCK_SLACK);
+        let other_run = params.other_state_dir.as_deref().and_then(state_dir::supersede);
+        let handover = state_dir.take()?.filter(|handover| {
+            let closed = SystemTime::UNIX_EPOCH + Duration::from_millis(handover.closed_at);
+            handover.closed_at <= now + CLOCK_SLACK
+                && handover.ttl <= millis(params.ttl)
+                && other_run.is_none_or(|began| began + FILE_TIME_LAG < closed)
+        });
         let token = handover.as_ref().map(|handover| handover.token);
         let ledger = Ledger::new(params.max_entries);
         for (slot, entry) in handover.into_iter().flat_map(|handover| handover.entries) {
-            // `ttl_seconds` may have been lowered.
-            let expires = entry.expires.min(now + millis(params.ttl));
-            ledger.record(slot, Entry { expires, ..entry });
+            ledger.record(slot, entry);
         }
 
         let link = Arc::new(Link::new(provider, runtime, params.deadline));
@@ -126,7 +132,8 @@ impl Cache {
         self.lease.close();
         let (token, closed_at) = (self.lease.term().token, self.now());
         let entries = self.ledger.drain(closed_at);
-        let left = self.state_dir.leave(&Handover { token, closed_at, entries });
+        let left =
+            self.state_dir.leave(&Handover { token, closed_at, ttl: millis(self.ttl), entries });
         left.and(block_on(self.link.provider.close()).map_err(|error| error.to_string()))
     }
 

@@ -17,6 +17,8 @@ pub struct Params {
     pub state_dir: PathBuf,
     pub ttl: Duration,
     pub max_entries: usize,
+    /// Where the namespace's ledger is under the other providers, if that is elsewhere by default.
+    pub other_state_dir: Option<PathBuf>,
     /// How long nothing is kept after another process may have written.
     pub settle: Duration,
     /// The time for each call but create and close.
@@ -49,8 +51,15 @@ impl Params {
         } else if max_entries == 0 {
             return Err(top.error("max_entries", "expected 1 or more"));
         }
-        let state_dir = state_dir.or_else(|| default_state_dir(&provider, &namespace));
+        let in_home =
+            std::env::home_dir().map(|home| home.join(".cache/ragfs-openviking").join(&namespace));
+        let (state_dir, other_state_dir) = match (state_dir, &provider) {
+            (Some(given), _) => (Some(given), None),
+            (None, ProviderConfig::Store(store)) => (store.data_dir.clone(), in_home),
+            (None, _) => (in_home, None),
+        };
         Ok(Self {
+            other_state_dir,
             state_dir: state_dir.ok_or_else(|| top.error("state_dir", "set this, or HOME"))?,
             ttl: if ttl_seconds == 0 { CENTURY } else { Duration::from_secs(ttl_seconds.into()) },
             settle: Duration::from_secs(settle_seconds.into()),
@@ -74,12 +83,5 @@ fn check(provider: &ProviderConfig, top: &Section) -> settings::Result<()> {
             Err(top.error("redis.read_from_replica", fault))
         }
         _ => Ok(()),
-    }
-}
-
-fn default_state_dir(provider: &ProviderConfig, namespace: &str) -> Option<PathBuf> {
-    match provider {
-        ProviderConfig::Store(store) => store.data_dir.clone(),
-        _ => Some(std::env::home_dir()?.join(".cache/ragfs-openviking").join(namespace)),
     }
 }

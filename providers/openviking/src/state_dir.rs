@@ -4,6 +4,7 @@ use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,8 @@ const LOCK_FILE: &str = "openviking.lock";
 pub struct Handover {
     pub token: u64,
     pub closed_at: Millis,
+    /// The time to live that the entries were given.
+    pub ttl: Millis,
     pub entries: Vec<(Slot, Entry)>,
 }
 
@@ -61,6 +64,14 @@ impl StateDir {
         fs::write(&file, bytes)
             .map_err(|error| format!("cannot write {file:?}, so the next start is cold: {error}"))
     }
+}
+
+/// Makes up for the runs of a namespace that kept their ledger in `other`, under another provider:
+/// each has missed the other's writes. Returns when the last of those began.
+pub fn supersede(other: &Path) -> Option<SystemTime> {
+    // If it can't be removed, no process of this user can start from it either.
+    _ = fs::remove_file(other.join(LEDGER_FILE));
+    fs::metadata(other.join(LOCK_FILE)).and_then(|lock| lock.modified()).ok()
 }
 
 impl Drop for StateDir {

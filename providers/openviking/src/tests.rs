@@ -201,3 +201,35 @@ fn a_full_ledger_keeps_the_longest_lived() {
     assert!((700..1024).contains(&kept), "{kept}");
     assert_eq!(get(&cache, b"lasting").unwrap(), "1");
 }
+
+#[test]
+fn a_shorter_time_to_live_starts_cold() {
+    let (fake, dir) = (Arc::<Fake>::default(), tempfile::tempdir().unwrap());
+    for (hours, is_warm) in [(2, false), (3, true), (1, false)] {
+        let cache = fake.open(dir.path(), |params| params.ttl = Duration::from_hours(hours));
+        assert_eq!(get(&cache, b"file").is_some(), is_warm, "{hours}");
+        cache.set(b"file", b"1", None);
+        cache.close().unwrap();
+    }
+}
+
+#[test]
+fn a_run_under_another_provider_makes_the_next_start_cold() {
+    let [(store, in_store), (other, in_home)] =
+        [(); 2].map(|()| (Arc::<Fake>::default(), tempfile::tempdir().unwrap()));
+    let finds_its_last_value = |is_store: bool| {
+        let cache = match is_store {
+            true => store.open(in_store.path(), |params| {
+                params.other_state_dir = Some(in_home.path().into());
+            }),
+            false => other.open(in_home.path(), |_| {}),
+        };
+        let is_found = get(&cache, b"file").is_some();
+        cache.set(b"file", b"1", None);
+        std::thread::sleep(Duration::from_millis(20));
+        cache.close().unwrap();
+        is_found
+    };
+    let found = [true, true, false, false, true, true, false].map(finds_its_last_value);
+    assert_eq!(found, [false, true, false, true, false, true, false]);
+}

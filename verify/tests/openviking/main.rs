@@ -24,7 +24,7 @@ fn store(dir: &Path) -> Value {
         "data_dir": dir, "disk_capacity": "128 MiB", "region_size": "8 MiB", "l1_capacity": 0,
         "append_shards": 1,
     });
-    json!({"provider": "store", "store": sizes})
+    json!({"provider": "store", "store": sizes, "namespace": "ragfs-tests"})
 }
 
 fn redis(server: &RedisServer, dir: &Path) -> Value {
