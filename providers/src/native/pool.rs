@@ -6,6 +6,7 @@
 use std::io;
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use async_channel::{Receiver, Sender};
 use parking_lot::Mutex;
@@ -17,6 +18,9 @@ use crate::ProviderError;
 
 /// The client, once there is one. Only the threads hold it, so the last to end drops it.
 pub(super) type Client = OnceLock<Arc<dyn Sdk>>;
+
+/// About what it takes to wake a caller, and for that to call again.
+const LINGER: Duration = Duration::from_micros(60);
 
 type Job = Box<dyn FnOnce(&Client) + Send>;
 
@@ -35,7 +39,7 @@ impl Pool {
         let spawn = |client: Arc<Client>| {
             let (queue, running, presence) = (queue.clone(), running.clone(), Presence::new());
             thread::Builder::new().name(format!("ragfs-{name}")).spawn(move || {
-                while let Ok(job) = queue.recv_blocking() {
+                while let Some(job) = next(&queue) {
                     job(&client);
                 }
                 drop(client);
@@ -67,4 +71,16 @@ impl Pool {
         _ = self.ended.recv().await;
         self.threads.lock().drain(..).for_each(|thread| _ = thread.join());
     }
+}
+
+/// Waking a thread costs a fifth of a small hit, so one that has just worked looks for more first.
+fn next(queue: &Receiver<Job>) -> Option<Job> {
+    let began = Instant::now();
+    while began.elapsed() < LINGER {
+        match queue.try_recv() {
+            Ok(job) => return Some(job),
+            Err(_) => thread::yield_now(),
+        }
+    }
+    queue.recv_blocking().ok()
 }
