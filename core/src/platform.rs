@@ -28,6 +28,11 @@ pub trait Platform {
     /// Whatever is waiting for the log should be polled again.
     fn wake_writers(&self, log: usize);
 
+    /// Starts to bring `place` into the processor's cache, if the host has a way to.
+    fn prefetch<T>(place: &T) {
+        _ = place;
+    }
+
     /// The CRC-32C of `parts`, joined. A host with SIMD can do it ten times as fast.
     fn crc32c(parts: &[&[u8]]) -> u32 {
         static CRC: Crc<u32, Table<16>> = Crc::<u32, Table<16>>::new(&CRC_32_ISCSI);

@@ -26,6 +26,7 @@ mod histogram;
 mod lifecycle;
 mod options;
 mod platform;
+mod prefetch;
 mod recovery;
 mod store;
 mod system;

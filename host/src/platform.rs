@@ -66,6 +66,11 @@ impl Platform for Os {
     }
 
     #[inline]
+    fn prefetch<T>(place: &T) {
+        crate::prefetch::prefetch(place);
+    }
+
+    #[inline]
     fn crc32c(parts: &[&[u8]]) -> u32 {
         crc32c(parts)
     }

@@ -5,6 +5,7 @@ mod key;
 mod mutate;
 mod open;
 mod peek;
+mod prefetch;
 mod replay;
 mod usage;
 

@@ -109,7 +109,10 @@ impl<'a, P: Platform> Replay<'a, P> {
         let mut offset = self.log.offset(start);
         for batch in marks.chunks(BATCH) {
             let hashes = batch.iter().map(|mark| Mark::decode(mark).hash);
-            black_box(hashes.fold(0, |sum, hash| sum ^ self.index(hash).touch(hash)));
+            black_box(hashes.fold(0, |sum, hash| {
+                let [home, other] = self.index(hash).buckets(hash);
+                sum ^ home ^ other
+            }));
             for mark in batch {
                 offset = self.apply(offset, Mark::decode(mark));
             }

@@ -108,6 +108,8 @@ impl<P: Platform> Log<P> {
 
         let header = append.record.header(self.seed, position);
         fill(state, &header, &append.record, done as usize, piece as usize);
+        // Or the next append would wait for memory with its locks held.
+        state.buffer.lines_after(state.filled).for_each(P::prefetch);
 
         let is_whole = done + piece == mark.len;
         match (append.stream, is_whole) {

@@ -23,6 +23,12 @@ impl Buffer {
         self.0[..wrapped.len()].copy_from_slice(wrapped);
     }
 
+    /// A byte in each of the few cache lines that come after `position`.
+    #[inline]
+    pub fn lines_after(&self, position: u64) -> impl Iterator<Item = &u8> {
+        self.0[(position % self.len()) as usize..].iter().step_by(64).skip(1).take(4)
+    }
+
     pub fn read(&self, position: u64, bytes: &mut [u8]) {
         let start = (position % self.len()) as usize;
         let (first, wrapped) = bytes.split_at_mut(bytes.len().min(self.0.len() - start));

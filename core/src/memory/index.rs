@@ -84,8 +84,8 @@ impl Index {
     }
 
     #[inline]
-    pub fn touch(&self, hash: u64) -> u64 {
-        self.table.touch(hash)
+    pub fn buckets(&self, hash: u64) -> [&u64; 2] {
+        self.table.buckets(hash)
     }
 
     /// Points `hash` at the newest record of its log.

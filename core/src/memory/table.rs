@@ -56,11 +56,11 @@ impl Table {
         self.find_in(home, tag).or_else(|| self.find_in(self.other_bucket(home, tag), tag))
     }
 
-    /// Reads a hash's buckets, so that a batch of cache misses can overlap.
+    /// The start of each of a hash's buckets, home first, so that a batch of cache misses can overlap.
     #[inline]
-    pub fn touch(&self, hash: u64) -> u64 {
+    pub fn buckets(&self, hash: u64) -> [&u64; 2] {
         let (home, tag) = self.locate(hash);
-        self.words[self.start(home)] ^ self.words[self.start(self.other_bucket(home, tag))]
+        [home, self.other_bucket(home, tag)].map(|bucket| &self.words[self.start(bucket)])
     }
 
     #[inline]

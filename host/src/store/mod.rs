@@ -93,6 +93,12 @@ impl<D: Device> Store<D> {
         }
     }
 
+    /// Says that these keys are about to be used, and for each whether it will be changed. That
+    /// makes a batch of small requests faster, and has no other effect.
+    pub fn prefetch<'k>(&self, keys: impl Iterator<Item = (Key<'k>, bool)>) {
+        self.running.engine.prefetch(keys.map(|(key, is_change)| (self.in_space(key), is_change)));
+    }
+
     /// A get that neither waits nor allocates. `None` if it would have to read the disk, or the
     /// value is over `max_len`. `copy` runs under a lock, so it should do no more than that.
     #[inline]
@@ -224,7 +230,10 @@ impl<D: Device> Store<D> {
     }
 
     fn key<'a>(&self, key: &'a impl AsKey) -> Key<'a> {
-        let key = key.as_key();
+        self.in_space(key.as_key())
+    }
+
+    fn in_space<'a>(&self, key: Key<'a>) -> Key<'a> {
         if self.is_private { Key { space: Key::PRIVATE, ..key } } else { key }
     }
 

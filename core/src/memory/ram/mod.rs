@@ -113,6 +113,19 @@ impl Ram {
         self.offset_of(hash).is_some()
     }
 
+    /// Where a lookup starts.
+    #[inline]
+    pub fn home(&self, hash: u64) -> &u64 {
+        self.table.buckets(hash)[0]
+    }
+
+    /// A byte in each of the entry's first cache lines, which are not read to find them.
+    #[inline]
+    pub fn first_lines(&self, hash: u64) -> impl Iterator<Item = &u8> {
+        let entry = self.offset_of(hash).map_or(&[][..], |offset| &self.arena[offset..]);
+        entry.iter().step_by(64).take(4)
+    }
+
     /// Whether the entry was hit since this was last asked.
     pub fn take_hit(&mut self, hash: u64) -> bool {
         self.offset_of(hash).is_some_and(|offset| {
