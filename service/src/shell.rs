@@ -1,10 +1,13 @@
 //! What the server needs from an async runtime.
 
 use std::io;
+use std::mem::MaybeUninit;
 use std::net::TcpStream;
+use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 use ragfs_host::device::Device;
+use socket2::SockRef;
 
 /// Which worker a thread is.
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +47,17 @@ pub trait Shell: 'static {
     /// Takes over an accepted socket, which is non-blocking.
     fn adopt(socket: TcpStream) -> io::Result<Self::Stream>;
 
+    /// The socket under a connection.
+    fn socket(stream: &Self::Stream) -> BorrowedFd<'_>;
+
     /// Makes this thread's device.
     fn device() -> io::Result<Self::Device>;
+}
+
+/// Whether the client has closed the connection, and all that it sent has been read.
+pub(crate) fn has_hung_up<S: Shell>(stream: &S::Stream) -> bool {
+    match SockRef::from(&S::socket(stream)).peek(&mut [MaybeUninit::uninit()]) {
+        Ok(len) => len == 0,
+        Err(error) => error.kind() != io::ErrorKind::WouldBlock,
+    }
 }

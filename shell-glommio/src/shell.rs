@@ -1,6 +1,7 @@
 //! The server's runtime, on glommio.
 
 use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::task::Context;
 use std::time::Duration;
 
@@ -59,6 +60,10 @@ impl Shell for Glommio {
 
     fn adopt(socket: std::net::TcpStream) -> io::Result<Stream> {
         Stream::new(socket)
+    }
+
+    fn socket(stream: &Stream) -> BorrowedFd<'_> {
+        stream.socket.as_fd()
     }
 
     fn device() -> io::Result<Ring> {

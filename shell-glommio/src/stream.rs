@@ -14,7 +14,7 @@ use rustix::net::{RecvFlags, recv};
 use crate::readiness::{Direction, Readiness};
 
 pub struct Stream {
-    socket: TcpStream,
+    pub socket: TcpStream,
     readiness: Readiness,
 }
 

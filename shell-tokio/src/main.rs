@@ -4,6 +4,7 @@
 mod ring;
 
 use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -40,6 +41,10 @@ impl Shell for Tokio {
 
     fn adopt(socket: std::net::TcpStream) -> io::Result<Self::Stream> {
         TcpStream::from_std(socket).map(TokioIo::new)
+    }
+
+    fn socket(stream: &Self::Stream) -> BorrowedFd<'_> {
+        stream.inner().as_fd()
     }
 
     fn device() -> io::Result<Self::Device> {

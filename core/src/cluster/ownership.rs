@@ -9,6 +9,10 @@ use super::view::Rank;
 use super::{Answer, Ask, Contact, Holdings, LEASE, NodeId, RESTART_WAIT, Stamp, View};
 use crate::{Key, Millis};
 
+/// How long a node that was taken out of the ring redirects, before it enters again. Writes may
+/// have queued at its door since before others that are done by now.
+const RETURN_WAIT: Millis = 1_000;
+
 /// What a node keeps across restarts.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stored {
@@ -45,7 +49,7 @@ pub struct Ownership {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[expect(missing_docs, reason = "each variant's message describes it")]
 pub enum Fence {
-    #[error("no initial peer has admitted it to a cluster yet")]
+    #[error("no initial peer has admitted it yet: is one running, with the same token?")]
     NotAdmitted,
     #[error("it has just started, and is waiting for the other members")]
     Starting,
@@ -215,9 +219,10 @@ impl Ownership {
             return;
         }
         let is_known_to_all = self.roll(now).all_agree();
+        let may_return = self.lease.has_lasted(now, RETURN_WAIT);
         self.change(now, |view, me| {
             let own = view.record_mut(me);
-            own.turns |= 1;
+            own.turns |= u64::from(own.turns == 0 || may_return);
             if is_known_to_all {
                 own.rank = Rank::Voter;
             }

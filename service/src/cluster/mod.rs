@@ -148,7 +148,18 @@ impl Cluster {
     /// Removes a stopped member for good. `None` if that could not be stored.
     pub async fn remove(&self, id: NodeId) -> Option<Result<(), RemoveError>> {
         let agent = self.agent.clone();
-        self.runtime.run(async move { agent.lock().remove(id) }).await.flatten()
+        let remove = async move {
+            // It takes a probe to learn that a node has only just stopped.
+            for _ in 0..20 {
+                let outcome = agent.lock().remove(id);
+                if outcome != Some(Err(RemoveError::Running)) {
+                    return outcome;
+                }
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+            Some(Err(RemoveError::Running))
+        };
+        self.runtime.run(remove).await.flatten()
     }
 
     /// Call this before the control port closes, as the others then take the node for stopped.

@@ -1,6 +1,6 @@
 //! One HTTP/1.1 connection, in bounded memory and time.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
 use std::error::Error;
 use std::future::poll_fn;
@@ -35,11 +35,12 @@ pub(super) enum HalfClose {
 }
 
 pub(super) async fn serve<S: Shell, B, F>(
-    stream: &mut S::Stream,
+    stream: &RefCell<S::Stream>,
     watch: &Watch,
     half_close: HalfClose,
     handle: impl Fn(Request<Incoming>) -> F,
-) where
+) -> Ending
+where
     B: Body<Error: Into<Box<dyn Error + Send + Sync>>> + 'static,
     F: Future<Output = Response<B>>,
 {
@@ -61,8 +62,7 @@ pub(super) async fn serve<S: Shell, B, F>(
         // Vectored writes send a value from where it is, under its budget, rather than from a copy.
         builder.max_buf_size(BUFFER_BYTES).writev(true).header_read_timeout(None);
         builder.half_close(half_close == HalfClose::Waits);
-        let mut connection =
-            pin!(builder.serve_connection(Watched { stream: &mut *stream, watch }, service));
+        let mut connection = pin!(builder.serve_connection(Watched { stream, watch }, service));
         let mut is_draining = false;
         poll_fn(|cx| {
             watch.wake_on_change(cx.waker());
@@ -77,8 +77,20 @@ pub(super) async fn serve<S: Shell, B, F>(
         })
         .await
     };
-    if should_linger {
-        linger::<S>(stream).await;
+    Ending { should_linger }
+}
+
+/// What is left to do for a connection that is no longer HTTP.
+#[must_use]
+pub(super) struct Ending {
+    should_linger: bool,
+}
+
+impl Ending {
+    pub async fn close<S: Shell>(self, stream: RefCell<S::Stream>) {
+        if self.should_linger {
+            linger::<S>(&mut stream.into_inner()).await;
+        }
     }
 }
 
@@ -103,17 +115,17 @@ async fn discard(stream: &mut (impl Read + Write + Unpin)) {
 
 /// Tells the watch whether the client is taking what we write.
 struct Watched<'a, T> {
-    stream: &'a mut T,
+    stream: &'a RefCell<T>,
     watch: &'a Watch,
 }
 
 impl<T: Read + Unpin> Read for Watched<'_, T> {
     fn poll_read(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context,
         buf: ReadBufCursor,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut *self.stream).poll_read(cx, buf)
+        Pin::new(&mut *self.stream.borrow_mut()).poll_read(cx, buf)
     }
 }
 
@@ -123,11 +135,11 @@ impl<T: Write + Unpin> Write for Watched<'_, T> {
     }
 
     fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context,
         bufs: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut *self.stream).poll_write_vectored(cx, bufs);
+        let written = Pin::new(&mut *self.stream.borrow_mut()).poll_write_vectored(cx, bufs);
         self.watch.note_write(written.is_pending());
         written
     }
@@ -136,11 +148,11 @@ impl<T: Write + Unpin> Write for Watched<'_, T> {
         true
     }
 
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut *self.stream).poll_flush(cx)
+    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut *self.stream.borrow_mut()).poll_flush(cx)
     }
 
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut *self.stream).poll_shutdown(cx)
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut *self.stream.borrow_mut()).poll_shutdown(cx)
     }
 }

@@ -21,7 +21,12 @@ use crate::cluster::Route;
 use crate::metrics::Operation;
 use crate::server::{Node, Worker};
 
-pub(super) async fn handle<S: Shell>(worker: &Worker<S>, request: Request<Incoming>) -> Reply {
+/// `has_left` says whether the client has closed the connection.
+pub(super) async fn handle<S: Shell>(
+    worker: &Worker<S>,
+    request: Request<Incoming>,
+    has_left: &dyn Fn() -> bool,
+) -> Reply {
     let began = Instant::now();
     let operation = match *request.method() {
         Method::GET | Method::HEAD => Operation::Get,
@@ -30,7 +35,9 @@ pub(super) async fn handle<S: Shell>(worker: &Worker<S>, request: Request<Incomi
         _ => Operation::Unknown,
     };
     let (parts, body) = request.into_parts();
-    let reply = dispatch(worker, operation, &parts, body).await.unwrap_or_else(Refusal::into_reply);
+    let reply = dispatch(worker, operation, &parts, body, has_left)
+        .await
+        .unwrap_or_else(Refusal::into_reply);
     worker.tally().record(operation, reply.status(), began.elapsed());
     reply
 }
@@ -40,6 +47,7 @@ async fn dispatch<S: Shell>(
     operation: Operation,
     head: &Parts,
     body: Incoming,
+    has_left: &dyn Fn() -> bool,
 ) -> Result<Reply, Refusal> {
     let node = &worker.node;
     let uri = &head.uri;
@@ -47,11 +55,11 @@ async fn dispatch<S: Shell>(
         return Err(Refusal::unauthorized());
     }
     let name = target::key(uri)?;
-    let route = match operation {
-        Operation::Put | Operation::Delete => {
-            node.cluster.route_patiently::<S>(name.as_bytes()).await
-        }
-        _ => node.cluster.route_read::<S>(name.as_bytes()).await,
+    let at_once = node.cluster.route(name.as_bytes());
+    let route = match (at_once, operation) {
+        (Route::Fenced, Operation::Get) => node.cluster.route_read::<S>(name.as_bytes()).await,
+        (Route::Fenced, _) => node.cluster.route_patiently::<S>(name.as_bytes()).await,
+        _ => at_once,
     };
     let space = match (route, operation) {
         (Route::There(owner), _) => return redirect(node, owner, uri, &name),
@@ -63,12 +71,21 @@ async fn dispatch<S: Shell>(
     let _permit =
         Budget::try_take(&*node.requests, 1).ok_or_else(|| Refusal::too_many_requests(node))?;
     let key = Key { bytes: name.as_bytes(), space };
+    // A write that was held up, and given up on, must not land over a newer one.
+    let check_wanted = || {
+        let is_late = at_once != route || worker.is_catching_up(Instant::now());
+        if is_late && has_left() { Err(Refusal::abandoned()) } else { Ok(()) }
+    };
     let done = match operation {
         Operation::Put => {
-            put(worker, key, target::ttl(uri)?, body).await?;
+            put(worker, key, target::ttl(uri)?, body, check_wanted).await?;
             reply(StatusCode::CREATED, TEXT, "201 Created")
         }
-        Operation::Delete => worker.store.delete(key).await.map(|()| no_content())?,
+        Operation::Delete => {
+            check_wanted()?;
+            worker.store.delete(key).await?;
+            no_content()
+        }
         _ => return Ok(found(get(worker, key).await?)),
     };
     // The key may have changed hands meanwhile, and then no reader would find this write.
@@ -120,6 +137,7 @@ async fn put<S: Shell>(
     key: Key<'_>,
     ttl: Option<Duration>,
     body: Incoming,
+    check_wanted: impl Fn() -> Result<(), Refusal>,
 ) -> Result<(), Refusal> {
     let node = &worker.node;
     let declared = body.size_hint().exact().map(|len| usize::try_from(len).unwrap_or(usize::MAX));
@@ -140,6 +158,7 @@ async fn put<S: Shell>(
     };
     let value =
         read_body(body, declared, check_len).or(after::<S, _>(node.body_timeout, too_slow)).await?;
+    check_wanted()?;
     let len = value.len();
     worker.store.put(key, value, ttl).await?;
     worker.tally().add_value_bytes(Operation::Put, len);

@@ -10,7 +10,7 @@ mod reply;
 mod target;
 mod upgrade;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -18,9 +18,9 @@ use std::sync::Arc;
 use self::connection::HalfClose;
 pub(crate) use self::connection::linger;
 pub(crate) use self::files::{Access, Files};
-use crate::Shell;
 use crate::resp::{self, Caller};
 use crate::server::{Node, Watch, Worker};
+use crate::shell::{Shell, has_hung_up};
 
 /// The whole reply to a connection over the limit, which gets no task.
 pub(crate) const TOO_MANY_CONNECTIONS: &str = "HTTP/1.1 429 Too Many Requests\r\n\
@@ -32,41 +32,48 @@ pub(crate) const TOO_MANY_CONNECTIONS_JSON: &str = "HTTP/1.1 429 Too Many Reques
     content-type: application/json\r\nconnection: close\r\ncontent-length: 69\r\n\r\n\
     {\"error\":\"overloaded\",\"message\":\"all of max_connections are in use\"}\n";
 
-pub(crate) async fn serve_data<S: Shell>(
-    worker: &Worker<S>,
-    mut stream: S::Stream,
-    watch: &Rc<Watch>,
-) {
-    let is_upgraded = &Cell::new(false);
+pub(crate) async fn serve_data<S: Shell>(worker: &Worker<S>, stream: S::Stream, watch: &Rc<Watch>) {
+    let (stream, is_upgraded) = (RefCell::new(stream), &Cell::new(false));
+    let has_left = &|| has_hung_up::<S>(&stream.borrow());
     let handle = |request| async move {
         is_upgraded.set(upgrade::is_granted(&worker.node, &request));
-        if is_upgraded.get() { upgrade::switch() } else { data::handle(worker, request).await }
+        if is_upgraded.get() {
+            upgrade::switch()
+        } else {
+            data::handle(worker, request, has_left).await
+        }
     };
     // Chosen once for the connection, so that its requests pay nothing for traces that are off.
-    if let Some(spans) = worker.spans() {
+    let ending = if let Some(spans) = worker.spans() {
         let traced = |request| spans.trace(request, handle);
-        Box::pin(connection::serve::<S, _, _>(&mut stream, watch, HalfClose::Waits, traced)).await;
+        Box::pin(connection::serve::<S, _, _>(&stream, watch, HalfClose::Waits, traced)).await
     } else {
-        connection::serve::<S, _, _>(&mut stream, watch, HalfClose::Waits, handle).await;
-    }
+        connection::serve::<S, _, _>(&stream, watch, HalfClose::Waits, handle).await
+    };
     if is_upgraded.get() {
-        resp::serve(worker, stream, watch, Caller::Node).await;
+        resp::serve(worker, stream.into_inner(), watch, Caller::Node).await;
+    } else {
+        ending.close::<S>(stream).await;
     }
 }
 
-pub(crate) async fn serve_files<S: Shell>(node: &Node, mut stream: S::Stream, watch: &Rc<Watch>) {
+pub(crate) async fn serve_files<S: Shell>(node: &Node, stream: S::Stream, watch: &Rc<Watch>) {
     let Some(files) = &node.files else { return };
     let handle = |request| files::handle::<S>(node, files, watch, request);
-    connection::serve::<S, _, _>(&mut stream, watch, HalfClose::Cancels, handle).await;
+    let stream = RefCell::new(stream);
+    let ending = connection::serve::<S, _, _>(&stream, watch, HalfClose::Cancels, handle).await;
+    ending.close::<S>(stream).await;
 }
 
 /// `local_ip` is where the client reached us.
 pub(crate) async fn serve_control<S: Shell>(
     node: &Arc<Node>,
     local_ip: IpAddr,
-    mut stream: S::Stream,
+    stream: S::Stream,
     watch: &Watch,
 ) {
     let handle = |request| async move { control::handle(node, local_ip, &request).await };
-    connection::serve::<S, _, _>(&mut stream, watch, HalfClose::Waits, handle).await;
+    let stream = RefCell::new(stream);
+    let ending = connection::serve::<S, _, _>(&stream, watch, HalfClose::Waits, handle).await;
+    ending.close::<S>(stream).await;
 }

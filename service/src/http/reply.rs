@@ -72,6 +72,11 @@ impl Refusal {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, cause)
     }
 
+    pub fn abandoned() -> Self {
+        let cause = "the write was held up, and its client has closed the connection";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, cause)
+    }
+
     pub fn cut_body() -> Self {
         Self::bad_request("the body is malformed, or ends early")
     }

@@ -91,7 +91,7 @@ impl<'a, S: Shell> Forwards<'a, S> {
 impl<S: Shell> Drop for Forwards<'_, S> {
     fn drop(&mut self) {
         let settled = self.owners.drain(..).filter(|owner| owner.replies_owed == 0);
-        settled.filter_map(|owner| owner.link).for_each(|link| self.cx.links.put_back(link));
+        settled.filter_map(|owner| owner.link).for_each(|link| self.cx.worker.links.put_back(link));
     }
 }
 
@@ -113,7 +113,7 @@ impl<S: Shell> Owner<S> {
         let work = async {
             match &mut self.link {
                 Some(link) => work(link).await,
-                none => work(none.insert(cx.links.take(cx.node, self.addr).await?)).await,
+                none => work(none.insert(cx.worker.links.take(cx.node, self.addr).await?)).await,
             }
         };
         let outcome = within::<S, _>(deadline, work).await.unwrap_or(Err(End::Gone));
@@ -134,7 +134,7 @@ pub(super) async fn ask<S: Shell>(
         link.receive(cx.node).await
     };
     let outcome = owner.with_link(cx, deadline, ask).await;
-    owner.link.into_iter().for_each(|link| cx.links.put_back(link));
+    owner.link.into_iter().for_each(|link| cx.worker.links.put_back(link));
     outcome.unwrap_or_else(|| Err(no_answer(addr)))
 }
 

@@ -1,8 +1,10 @@
 //! The commands on all keys, of all nodes.
 
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use futures_lite::FutureExt;
 use futures_lite::future::zip;
 use futures_util::future::join_all;
 
@@ -51,9 +53,19 @@ pub(super) async fn flush<S: Shell>(cx: Context<'_, S>, mut args: Args<'_>) -> O
         return Err(Error::SYNTAX);
     }
     let others = cx.others().ok_or(FENCED)?;
-    let asks = others.into_iter().map(|addr| forward::ask(cx, addr, "FLUSHALL", FLUSH_DEADLINE));
+    let asks = others
+        .into_iter()
+        .map(|addr| forward::ask(cx, addr, "FLUSHALL", FLUSH_DEADLINE).or(until_dead(cx, addr)));
     let (own, others) = zip(clear(cx), join_all(asks)).await;
     others.into_iter().fold(own, |all, one| add(Some(all), one))
+}
+
+/// Ends the wait for a node that has left the ring, which a second try then leaves out.
+async fn until_dead<S: Shell>(cx: Context<'_, S>, addr: SocketAddr) -> Outcome<'static> {
+    while cx.others().ok_or(FENCED)?.contains(&addr) {
+        S::sleep(MIN_REST).await;
+    }
+    Err(FENCED)
 }
 
 async fn clear<S: Shell>(cx: Context<'_, S>) -> Outcome<'static> {

@@ -96,14 +96,22 @@ pub(crate) async fn serve<S: Shell>(
     caller: Caller,
 ) {
     let Some(store) = worker.store.native() else { return };
-    let (node, links) = (&*worker.node, &worker.links);
-    let cx = Context { node, store, links, tally: &node.resp.tallies[worker.index], caller };
+    let node = &*worker.node;
+    let cx = Context { node, store, worker, tally: &node.resp.tallies[worker.index], caller };
     let (session, wire) = (Session::new(node, caller), Wire::new(stream, watch.clone(), node));
     let mut connection = Connection { cx, session, wire };
     let end = connection.serve(watch).await;
     let mut wire = connection.wire;
     match end {
-        Err(End::Gone) => return,
+        Err(End::Gone) => {
+            if watch.has_timed_out() && wire.has_unsent() {
+                tracing::warn!(
+                    "closed a RESP connection that took no reply for body_timeout_ms; \
+                     a pipeline of over 4 MiB each way must read as it writes"
+                );
+            }
+            return;
+        }
         Err(End::Fault(error)) => {
             cx.tally.errors.add_one();
             error.push(&mut wire.out);
@@ -119,7 +127,7 @@ pub(crate) async fn serve<S: Shell>(
 struct Context<'a, S: Shell> {
     node: &'a Node,
     store: &'a Store<S::Device>,
-    links: &'a Links<S>,
+    worker: &'a Worker<S>,
     tally: &'a Tally,
     caller: Caller,
 }

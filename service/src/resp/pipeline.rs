@@ -1,5 +1,7 @@
 //! The steps of a pipeline, a window at a time: each is one operation on one key.
 
+use std::time::Instant;
+
 use futures_lite::future::yield_now;
 use ragfs_host::Key;
 
@@ -11,8 +13,8 @@ use super::reply::{Outcome, Reply, push_bulk, push_number};
 use super::router::{FENCED, Router};
 use super::wire::{CHUNK_BYTES, Wire};
 use super::{Caller, Context, End, local};
-use crate::Shell;
 use crate::cluster::Route;
+use crate::shell::{Shell, has_hung_up};
 
 /// The most steps whose reads and forwards overlap. Other connections get a turn after that many.
 const WINDOW: usize = 128;
@@ -75,12 +77,19 @@ impl<'a, S: Shell> Pipeline<'a, S> {
     /// Runs the steps so far, in order, and adds their replies to the output.
     pub async fn run(&mut self) -> Result<(), End> {
         let (cx, mut steps) = (self.cx, std::mem::take(&mut self.steps));
-        if cx.caller == Caller::Node && steps.iter().any(|step| step.op.miss().is_none()) {
-            // A node that has given up on these writes may have sent newer ones by another link.
-            self.wire.check_open().await?;
+        if steps.iter().any(|step| step.op.miss().is_none()) {
+            self.check_wanted().await?;
         }
         if steps.iter().any(|step| matches!(step.route, Route::There(_))) {
             self.forwards.send(&steps).await;
+        }
+        if steps.len() > 1 {
+            cx.store.prefetch(steps.iter().filter_map(|step| match step.route {
+                Route::Here(space) => {
+                    Some((Key { bytes: step.key, space }, !matches!(step.op, Op::Get)))
+                }
+                _ => None,
+            }));
         }
         let mut ahead = Ahead::default();
         for (at, step) in steps.iter().enumerate() {
@@ -133,6 +142,15 @@ impl<'a, S: Shell> Pipeline<'a, S> {
             }
         }
         Ok(())
+    }
+
+    /// A caller that has given up on these writes may have sent newer ones by another connection.
+    async fn check_wanted(&mut self) -> Result<(), End> {
+        if self.cx.caller == Caller::Node {
+            return self.wire.check_open().await;
+        }
+        let is_late = self.router.was_held_up || self.cx.worker.is_catching_up(Instant::now());
+        if is_late && has_hung_up::<S>(&self.wire.stream) { Err(End::Gone) } else { Ok(()) }
     }
 
     /// Whether memory had the answer, which is then in the output.

@@ -17,11 +17,13 @@ pub(super) struct Router<'a, S: Shell> {
     is_standalone: bool,
     /// Whether a read, and a write, has waited for a fence in vain. The rest then don't.
     has_given_up: [bool; 2],
+    /// Whether a step has met a fence.
+    pub was_held_up: bool,
 }
 
 impl<'a, S: Shell> Router<'a, S> {
     pub fn new(cx: Context<'a, S>) -> Self {
-        Self { cx, is_standalone: false, has_given_up: [false; 2] }
+        Self { cx, is_standalone: false, has_given_up: [false; 2], was_held_up: false }
     }
 
     pub fn begin_window(&mut self) {
@@ -35,11 +37,14 @@ impl<'a, S: Shell> Router<'a, S> {
         }
         let (cluster, is_write) = (&self.cx.node.cluster, op.miss().is_none());
         let has_given_up = &mut self.has_given_up[usize::from(is_write)];
-        let route = match (*has_given_up, is_write) {
-            (true, _) => cluster.route(key),
-            (false, true) => cluster.route_patiently::<S>(key).await,
-            (false, false) => cluster.route_read::<S>(key).await,
-        };
+        let mut route = cluster.route(key);
+        if route == Route::Fenced && !*has_given_up {
+            self.was_held_up = true;
+            route = match is_write {
+                true => cluster.route_patiently::<S>(key).await,
+                false => cluster.route_read::<S>(key).await,
+            };
+        }
         *has_given_up |= route == Route::Fenced;
         match route {
             Route::There(_) if self.cx.caller == Caller::Node => Route::Fenced,

@@ -73,6 +73,10 @@ impl<S: Shell> Wire<S> {
         self.out.len() >= CHUNK_BYTES
     }
 
+    pub fn has_unsent(&self) -> bool {
+        self.unsent.front().is_some()
+    }
+
     /// Sends the output, or spools it.
     pub async fn send(&mut self) -> Result<(), End> {
         if self.out.is_empty() { Ok(()) } else { self.send_with(&[], &[]).await }

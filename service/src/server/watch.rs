@@ -4,11 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::rc::Rc;
 use std::task::Waker;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use slab::Slab;
 
 pub(super) const TICK: Duration = Duration::from_millis(500);
+/// A longer gap between ticks means that the thread was held up.
+const LATE_TICK: Duration = Duration::from_millis(750);
 /// How long a connection may take to send its next request's headers. Over the
 /// 90 s that common clients keep one, so that they close first.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
@@ -17,6 +19,9 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 pub(super) struct Watcher {
     watches: RefCell<Slab<Rc<Watch>>>,
     stall_timeout: Duration,
+    last_tick: Cell<Instant>,
+    /// The ticks to go until what queued during a hold-up has surely been read.
+    ticks_behind: Cell<u8>,
     is_draining: Cell<bool>,
 }
 
@@ -48,7 +53,13 @@ pub(crate) struct Streaming(Rc<Watch>);
 
 impl Watcher {
     pub fn new(stall_timeout: Duration) -> Self {
-        Self { watches: RefCell::default(), stall_timeout, is_draining: Cell::new(false) }
+        Self {
+            watches: RefCell::default(),
+            stall_timeout,
+            last_tick: Instant::now().into(),
+            ticks_behind: 0.into(),
+            is_draining: false.into(),
+        }
     }
 
     pub fn watch(&self) -> Registered<'_> {
@@ -56,7 +67,14 @@ impl Watcher {
         Registered { watcher: self, key: self.watches.borrow_mut().insert(watch.clone()), watch }
     }
 
+    pub fn is_catching_up(&self, now: Instant) -> bool {
+        self.ticks_behind.get() > 0 || now - self.last_tick.get() > LATE_TICK
+    }
+
     pub fn tick(&self) {
+        let now = Instant::now();
+        let was_held_up = now - self.last_tick.replace(now) > LATE_TICK;
+        self.ticks_behind.update(|ticks| if was_held_up { 4 } else { ticks.saturating_sub(1) });
         for (_, watch) in &*self.watches.borrow() {
             let quiet = TICK * watch.quiet_ticks.replace(watch.quiet_ticks.get().saturating_add(1));
             let timeout = match () {

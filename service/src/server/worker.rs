@@ -109,6 +109,12 @@ impl<S: Shell> Worker<S> {
         Ok(Rc::new(Self { watcher: Watcher::new(node.body_timeout), node, store, links, index }))
     }
 
+    /// Whether the thread has just been held up, as by a pause. A client may then have given up on
+    /// a write that is only read now, and sent a newer one.
+    pub fn is_catching_up(&self, now: Instant) -> bool {
+        self.watcher.is_catching_up(now)
+    }
+
     pub fn tally(&self) -> &Tally {
         &self.node.tallies[self.index]
     }

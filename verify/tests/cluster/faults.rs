@@ -1,12 +1,14 @@
 //! Pauses, kills, a join and a rolling restart, under clients that check every read.
 
+use std::time::Duration;
+
 use ragfs_verify::harness::{Client, Cluster, Shell};
 
-use crate::SMALL;
 use crate::history::History;
+use crate::{SMALL, keys};
 
 #[test]
-fn no_read_is_stale_through_a_pause() {
+fn no_read_is_stale_through_a_pause_under_glommio() {
     let cluster = Cluster::start(Shell::Glommio, 3, SMALL);
     let key = cluster.key_of(1);
     cluster.put(1, &key, "old");
@@ -68,4 +70,40 @@ fn a_paused_node_that_wakes_as_the_last_survivor_has_dropped_everything() {
     cluster.wait_for_ring(1);
     assert_eq!(cluster.get(2, &key), None);
     cluster.put(2, &key, "newer");
+}
+
+/// Its clients give up while the owner is paused, and then write newer values.
+fn an_abandoned_write_does_not_land_over_a_newer_one(shell: Shell, is_taken_for_dead: bool) {
+    let config = format!("{SMALL}server.listen_resp_addr = '127.0.0.1:0'");
+    let cluster = Cluster::start(shell, 3, &config);
+    let keys = Vec::from_iter(keys().filter(|key| cluster.owner(0, key) == 1).take(3));
+    keys.iter().for_each(|key| cluster.put(1, key, "kept"));
+    let (mut lingering, resp) = (cluster.node(1).client(), cluster.node(1).resp.unwrap());
+    cluster.node(1).process.pause();
+    let old_put = |key: &str| Client::encode("PUT", &format!("/{key}"), b"old");
+    cluster.node(1).client().send(&old_put(&keys[0])).unwrap();
+    Client::connect(resp).send(format!("SET {} old\r\n", keys[1]).as_bytes()).unwrap();
+    if is_taken_for_dead {
+        // This client never closes its connection.
+        lingering.send(&old_put(&keys[2])).unwrap();
+        cluster.wait_for_ring_at(&[0, 2], 2);
+        keys.iter().for_each(|key| cluster.put(0, key, "new"));
+    } else {
+        std::thread::sleep(Duration::from_millis(1500));
+    }
+    cluster.node(1).process.resume();
+    cluster.wait_for_ring(3);
+    for key in &keys {
+        assert_ne!(cluster.get(0, key), Some("old".into()), "{key}");
+    }
+}
+
+#[test]
+fn an_abandoned_write_is_dropped_after_a_short_pause_under_glommio() {
+    an_abandoned_write_does_not_land_over_a_newer_one(Shell::Glommio, false);
+}
+
+#[test]
+fn an_abandoned_write_is_dropped_after_a_long_pause() {
+    an_abandoned_write_does_not_land_over_a_newer_one(Shell::Tokio, true);
 }

@@ -10,7 +10,7 @@ use crate::{SMALL, hits, keys, put_all, status};
 const PEERS: &str = "RAGFS_CONFIG_SERVER_INITIAL_PEERS";
 
 #[test]
-fn nodes_wait_for_their_first_peer() {
+fn nodes_wait_for_their_first_peer_under_glommio() {
     let mut cluster = Cluster::new(Shell::Glommio, SMALL);
     cluster.start_node(2);
     cluster.start_node(1);
@@ -57,13 +57,14 @@ fn a_join_moves_only_the_newcomers_keys() {
     assert_eq!([&id, &cluster.id(0), "x"].map(|id| remove(&cluster, id)), [409, 409, 400]);
     assert_eq!(remove(&cluster, "01234567-89ab-7def-8123-456789abcdef"), 404);
     cluster.stop(2);
-    eventually("it is removed", || remove(&cluster, &id) == 204);
+    assert_eq!(remove(&cluster, &id), 204);
     cluster.wait_for_ring(2);
     assert_eq!((status(&cluster, 1, &id), hits(&cluster, 1, "v2")), (None, stayed));
 
     cluster.start_node(2);
     let fence = || cluster.json(2, "/status")["fenced"].to_string();
     eventually("it knows that it is out", || fence().contains("removed"));
+    assert!(status(&cluster, 2, &id).is_some());
     assert_eq!((cluster.members(0).len(), hits(&cluster, 2, "v2").len()), (2, 0));
 }
 

@@ -8,7 +8,7 @@ use ragfs_verify::harness::{Client, Cluster, Shell, eventually};
 use crate::{SMALL, hits, keys, put_all, status};
 
 #[test]
-fn a_restart_of_one_node_or_of_all_is_warm() {
+fn a_restart_of_one_node_or_of_all_is_warm_under_glommio() {
     let mut cluster = Cluster::start(Shell::Glommio, 3, SMALL);
     put_all(&cluster, 0, "v1");
     let id = cluster.id(1);

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use foca::State;
 use ragfs_core::Millis;
-use ragfs_core::cluster::{Fence, NodeId};
+use ragfs_core::cluster::{Fence, Member, NodeId};
 use ragfs_host::uptime;
 use uuid::Uuid;
 
@@ -78,7 +78,11 @@ impl Agent {
             fence,
             is_stuck: fence.is_some()
                 && self.fenced_since.is_some_and(|since| since + STUCK_AFTER <= now),
-            members: self.view().members().filter_map(|(id, _)| self.report(id, now)).collect(),
+            members: self
+                .view()
+                .records()
+                .filter_map(|(id, member)| self.report(id, member, now))
+                .collect(),
         }
     }
 
@@ -104,8 +108,8 @@ impl Agent {
         self.board.post(routes);
     }
 
-    fn report(&self, id: NodeId, now: Millis) -> Option<MemberReport> {
-        let member = self.view().member(id)?;
+    /// A node that has been removed is listed only by itself.
+    fn report(&self, id: NodeId, member: &Member, now: Millis) -> Option<MemberReport> {
         let (contact, (state, incarnation), heartbeat) = match id == self.me {
             true => (
                 self.contact.get(),
@@ -113,7 +117,7 @@ impl Agent {
                 jiff::Timestamp::now(),
             ),
             false => (
-                member.contact()?,
+                self.view().member(id)?.contact()?,
                 self.membership.of(id).unwrap_or((State::Alive, 0)),
                 self.heartbeats.get(&id).copied().unwrap_or_default(),
             ),
