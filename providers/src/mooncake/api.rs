@@ -56,7 +56,10 @@ impl Api {
         let library = unsafe { Library::new(path.unwrap_or(DEFAULT_LIBRARY.into())) };
         library.and_then(|library| Self::find(Box::leak(library.into()))).map_err(|error| {
             let cause = error.source().unwrap_or(&error);
-            OpenError::Library(format!("{cause}; set {VARIABLE} to the path of {DEFAULT_LIBRARY}"))
+            OpenError::Library(format!(
+                "{cause}; set {VARIABLE} to the path of {DEFAULT_LIBRARY} or, with the makers' \
+                 wheel, of the adapter that providers/mooncake-adapter/build.sh builds"
+            ))
         })
     }
 }

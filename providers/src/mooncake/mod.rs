@@ -14,7 +14,7 @@ use url::Url;
 
 use self::api::Api;
 use self::client::{Client, Code};
-use crate::native::{Name, Profile, Result, Sdk, reach};
+use crate::native::{Backoff, Name, Profile, Result, Sdk, reach};
 use crate::{MooncakeConfig, NativeProvider, OpenError, ProviderError};
 
 const NO_SPACE: Code = -200;
@@ -41,15 +41,18 @@ impl NativeProvider {
         let max_frame = (config.local_buffer_size / config.sdk_concurrency) as usize;
         let deadline = Duration::from_millis(config.operation_timeout_ms);
         let threads = config.sdk_concurrency as usize;
+        // Each setup that fails leaks some twenty descriptors in the SDK, and logs hundreds of lines.
+        let setups = Backoff::default();
         Self::start(Profile { name: "mooncake", threads, deadline, max_frame }, move || {
             reach_services(&config, deadline)?;
-            let client = Client::connect(api, &config, max_frame).map_err(|code| {
+            let client = setups.attempt(|| Client::connect(api, &config, max_frame));
+            Ok(Arc::new(client.map_err(|code| {
                 ProviderError::Unavailable(format!(
-                    "Mooncake's setup failed with code {code}, and logged why; on a machine with \
-                     only loopback, set MC_TCP_BIND_ADDRESS=127.0.0.1"
+                    "Mooncake's setup failed with code {code}, and logged why; check protocol and \
+                     the path in metadata_server, and on a machine with only loopback set \
+                     MC_TCP_BIND_ADDRESS=127.0.0.1"
                 ))
-            })?;
-            Ok(Arc::new(client))
+            })?))
         })
     }
 }

@@ -14,6 +14,7 @@ use super::{Name, Profile, Result, Sdk, exit};
 use crate::{ProviderError, SideRuntime};
 
 const PROBE_INTERVAL: Duration = Duration::from_millis(250);
+const MIN_PATIENCE: Duration = Duration::from_millis(500);
 /// A client that is well takes up to 3 s to disconnect.
 const CLOSE_PATIENCE: Duration = Duration::from_secs(8);
 
@@ -47,7 +48,7 @@ impl Link {
             }
             let health = self.health.borrow().clone();
             health.transpose()?;
-            call.await
+            call.or(self.outage()).await
         };
         let expiry = async {
             self.runtime.sleep(self.deadline).await;
@@ -60,6 +61,16 @@ impl Link {
                 report(&self.health, Err(error.clone()));
             }
         })
+    }
+
+    /// Ends a call that has begun, as soon as the service is known to be away.
+    async fn outage<T>(&self) -> Result<T> {
+        let mut health = self.health.subscribe();
+        loop {
+            let known = health.borrow_and_update().clone();
+            known.transpose()?;
+            _ = health.changed().await;
+        }
     }
 
     /// Runs `work` on the pool. It belongs in [`in_time`](Self::in_time).
@@ -100,7 +111,11 @@ async fn keep_probing(pool: Arc<Pool>, connect: Connect, health: Health, deadlin
     while !is_closed(&health.borrow()) {
         let connect = connect.clone();
         let mut probe = pin!(pool.run(move |client| probe(client, &connect)));
-        let outcome = match tokio::time::timeout(deadline, &mut probe).await {
+        // A probe is a far smaller call than the deadline allows for, once there is a client.
+        let is_well = matches!(*health.borrow(), Some(Ok(())));
+        let patience =
+            if is_well { (deadline / 10).max(MIN_PATIENCE).min(deadline) } else { deadline };
+        let outcome = match tokio::time::timeout(patience, &mut probe).await {
             Ok(outcome) => outcome,
             Err(_) => {
                 report(&health, Err(ProviderError::Timeout));
@@ -121,7 +136,9 @@ fn probe(client: &Client, connect: &Connect) -> Result<()> {
 }
 
 fn report(health: &Health, outcome: Result<()>) {
-    health.send_if_modified(|known| !is_closed(known) && known.replace(outcome).is_none());
+    health.send_if_modified(|known| {
+        !is_closed(known) && known.replace(outcome.clone()) != Some(outcome)
+    });
 }
 
 fn is_closed(health: &Option<Result<()>>) -> bool {

@@ -1,6 +1,7 @@
 //! What the providers on native SDKs share. An SDK's calls block, can't be cancelled, and may
 //! give wrong bytes or land late; none of that gets past this module.
 
+mod backoff;
 #[allow(unsafe_code, reason = "it registers a handler with the C library")]
 mod exit;
 mod frame;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 
+pub use self::backoff::Backoff;
 pub use self::frame::Name;
 use self::link::Link;
 use self::sdk::MAX_BATCH;

@@ -130,3 +130,15 @@ fn a_hung_sdk_gets_no_more_calls_than_there_are_threads_and_is_dropped_by_close(
     drop(provider);
     assert_eq!((fake.puts.load(SeqCst), Arc::strong_count(&fake)), (2, 1));
 }
+
+#[test]
+fn calls_that_have_begun_end_when_a_probe_finds_the_sdk_hung() {
+    let (fake, provider) = open(30_000);
+    get(&provider, "connected");
+    let (gate, began) = (fake.gate.lock().unwrap(), std::time::Instant::now());
+    let [one, other] = ["one", "other"].map(|key| provider.put(Object::new(key, "")));
+    let outcomes = block_on(futures_lite::future::zip(one, other));
+    assert_eq!(outcomes, (Err(ProviderError::Timeout), Err(ProviderError::Timeout)));
+    assert!(began.elapsed() < Duration::from_secs(30), "they waited for their deadline");
+    drop(gate);
+}
