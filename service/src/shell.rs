@@ -6,6 +6,7 @@ use std::net::TcpStream;
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
+use futures_lite::FutureExt;
 use ragfs_host::device::Device;
 use socket2::SockRef;
 
@@ -60,4 +61,16 @@ pub(crate) fn has_hung_up<S: Shell>(stream: &S::Stream) -> bool {
         Ok(len) => len == 0,
         Err(error) => error.kind() != io::ErrorKind::WouldBlock,
     }
+}
+
+/// `None` if `work` takes over `time`. Work that needn't wait sets no timer.
+pub(crate) async fn within<S: Shell, T>(
+    time: Duration,
+    work: impl Future<Output = T>,
+) -> Option<T> {
+    let late = async {
+        S::sleep(time).await;
+        None
+    };
+    async { Some(work.await) }.or(late).await
 }

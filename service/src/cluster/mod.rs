@@ -17,7 +17,6 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use event_listener::Event;
-use futures_lite::FutureExt;
 use parking_lot::Mutex;
 use ragfs_core::cluster::{Contact, Fence, NodeId, RemoveError};
 use ragfs_providers::SideRuntime;
@@ -28,8 +27,8 @@ pub(crate) use self::identity::Identity;
 pub use self::peers::Peer;
 use self::routes::Routes;
 pub(crate) use self::routes::{MemberReport, Route};
-use crate::Shell;
 use crate::config::{Config, Token};
+use crate::shell::{Shell, within};
 
 /// How long a write waits for a fence that has only just gone up.
 const WRITE_PATIENCE: Duration = Duration::from_secs(2);
@@ -90,39 +89,26 @@ impl Cluster {
         self.board.routes.load().is_standalone()
     }
 
-    /// The route for a write, which waits a moment for a fence that has only just gone up.
-    pub async fn route_patiently<S: Shell>(&self, key: &[u8]) -> Route {
-        self.route_within::<S>(key, WRITE_PATIENCE, |_| true).await
-    }
-
-    /// The route for a read. An arc that is still being taken over has nothing to wait for.
-    pub async fn route_read<S: Shell>(&self, key: &[u8]) -> Route {
-        self.route_within::<S>(key, READ_PATIENCE, |routes| !routes.has_lease()).await
-    }
-
-    async fn route_within<S: Shell>(
-        &self,
-        key: &[u8],
-        patience: Duration,
-        is_worth_it: fn(&Routes) -> bool,
-    ) -> Route {
+    /// The route, after a moment's wait for a fence that has only just gone up.
+    pub async fn route_patiently<S: Shell>(&self, key: &[u8], is_write: bool) -> Route {
         let opened = async {
             loop {
                 let changed = self.board.changed.listen();
                 let routes = self.board.routes.load_full();
+                // An arc that is still being taken over has nothing for a read to wait for.
+                let is_worth_it = || !routes.is_stuck && (is_write || !routes.has_lease());
                 match routes.route(key) {
-                    Route::Fenced if !routes.is_stuck && is_worth_it(&routes) => changed.await,
+                    Route::Fenced if is_worth_it() => changed.await,
                     route => return route,
                 }
             }
         };
-        let timed_out = async {
-            S::sleep(patience).await;
-            Route::Fenced
-        };
+        let patience = if is_write { WRITE_PATIENCE } else { READ_PATIENCE };
         match self.route(key) {
             // Boxed, so that the timer doesn't weigh on every request.
-            Route::Fenced => Box::pin(opened.or(timed_out)).await,
+            Route::Fenced => {
+                Box::pin(within::<S, _>(patience, opened)).await.unwrap_or(Route::Fenced)
+            }
             route => route,
         }
     }

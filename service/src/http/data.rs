@@ -56,10 +56,10 @@ async fn dispatch<S: Shell>(
     }
     let name = target::key(uri)?;
     let at_once = node.cluster.route(name.as_bytes());
-    let route = match (at_once, operation) {
-        (Route::Fenced, Operation::Get) => node.cluster.route_read::<S>(name.as_bytes()).await,
-        (Route::Fenced, _) => node.cluster.route_patiently::<S>(name.as_bytes()).await,
-        _ => at_once,
+    let is_write = !matches!(operation, Operation::Get);
+    let route = match at_once {
+        Route::Fenced => node.cluster.route_patiently::<S>(name.as_bytes(), is_write).await,
+        route => route,
     };
     let space = match (route, operation) {
         (Route::There(owner), _) => return redirect(node, owner, uri, &name),
@@ -89,7 +89,7 @@ async fn dispatch<S: Shell>(
         _ => return Ok(found(get(worker, key).await?)),
     };
     // The key may have changed hands meanwhile, and then no reader would find this write.
-    match node.cluster.route_patiently::<S>(key.bytes).await {
+    match node.cluster.route_patiently::<S>(key.bytes, is_write).await {
         Route::There(owner) => redirect(node, owner, uri, &name),
         still if still == route => Ok(done),
         _ => Err(Refusal::fenced(node)),

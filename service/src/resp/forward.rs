@@ -13,9 +13,9 @@ use super::op::{Expiry, Op};
 use super::pipeline::Step;
 use super::reply::{Error, Outcome, push_number};
 use super::wire::Wire;
-use super::{Context, End, frame, within};
-use crate::Shell;
+use super::{Context, End, frame};
 use crate::cluster::Route;
+use crate::shell::{Shell, within};
 
 /// How long an owner may take to accept a batch, and to give each reply.
 pub(super) const DEADLINE: Duration = Duration::from_secs(3);

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use futures_lite::future::yield_now;
 
+use super::End;
 use super::frame::{self, Stop};
 use super::memory::{FREE_BYTES, Share};
 use super::reply::Error;
 use super::wire::Wire;
-use super::{End, within};
-use crate::Shell;
 use crate::server::Node;
+use crate::shell::{Shell, within};
 
 /// Room after a string for what may follow it: the next one's length, or a `SET`'s options.
 const SLACK_BYTES: usize = 1 << 10;

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::reply::Error;
-use super::within;
-use crate::Shell;
 use crate::budget::{Budget, Permit};
+use crate::shell::{Shell, within};
 
 /// The size up to which a buffer needs no share.
 pub(super) const FREE_BYTES: usize = 32 << 10;

@@ -21,9 +21,8 @@ mod wire;
 use std::net::SocketAddr;
 use std::rc::Rc;
 use std::sync::atomic::AtomicI64;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use futures_lite::FutureExt;
 use ragfs_host::Store;
 
 use self::commands::Session;
@@ -158,13 +157,4 @@ enum End {
     Fault(Error),
     /// Nothing more can be sent.
     Gone,
-}
-
-/// `None` if `work` takes over `time`. Work that needn't wait sets no timer.
-async fn within<S: Shell, T>(time: Duration, work: impl Future<Output = T>) -> Option<T> {
-    let late = async {
-        S::sleep(time).await;
-        None
-    };
-    async { Some(work.await) }.or(late).await
 }

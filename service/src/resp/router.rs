@@ -40,10 +40,7 @@ impl<'a, S: Shell> Router<'a, S> {
         let mut route = cluster.route(key);
         if route == Route::Fenced && !*has_given_up {
             self.was_held_up = true;
-            route = match is_write {
-                true => cluster.route_patiently::<S>(key).await,
-                false => cluster.route_read::<S>(key).await,
-            };
+            route = cluster.route_patiently::<S>(key, is_write).await;
         }
         *has_given_up |= route == Route::Fenced;
         match route {

@@ -71,17 +71,14 @@ pub(crate) fn run<S: Shell>(
     raise_file_limit();
 
     // First, so that a start that fails here has changed nothing.
-    let bind = |port, key, addr| {
-        let refused = |error| config.error(key, format!("cannot listen on {addr}: {error}"));
-        Listener::bind(port, addr).map_err(refused)
-    };
+    let refused =
+        |key, addr| move |error| config.error(key, format!("cannot listen on {addr}: {error}"));
+    let bind = |port, key, addr| Listener::bind(port, addr).map_err(refused(key, addr));
     let token = config.token()?;
     let access = files.map(|_| Access::new(config)).transpose()?;
     let data = bind(Port::Data, "server.listen_data_addr", server.listen_data_addr)?;
-    let (ctrl, gossip) = Listener::bind_control(server.listen_ctrl_addr).map_err(|error| {
-        let addr = server.listen_ctrl_addr;
-        config.error("server.listen_ctrl_addr", format!("cannot listen on {addr}: {error}"))
-    })?;
+    let (ctrl, gossip) = Listener::bind_control(server.listen_ctrl_addr)
+        .map_err(refused("server.listen_ctrl_addr", server.listen_ctrl_addr))?;
     let files_port = files
         .map(|_| bind(Port::Files, "server.listen_files_addr", server.listen_files_addr))
         .transpose()?;

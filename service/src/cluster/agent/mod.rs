@@ -45,6 +45,8 @@ pub(super) struct Agent {
     data_dir: PathBuf,
     contact: OwnContact,
     socket: UdpSocket,
+    /// Whether the socket is IPv6, and so reaches IPv4 by mapped addresses.
+    is_dual: bool,
     wire: Wire,
     /// What waits for the state to be stored and published.
     outbox: Vec<(SocketAddr, Body)>,
@@ -78,6 +80,7 @@ impl Agent {
             dir: config.server.dir.clone(),
             data_dir: config.data_dir(),
             contact: OwnContact::new(contact),
+            is_dual: socket.local_addr()?.is_ipv6(),
             socket,
             wire: Wire::new(&identity, token),
             outbox: Vec::new(),
@@ -130,7 +133,7 @@ impl Agent {
 
     /// Asks at the addresses of an initial peer.
     pub fn approach(&mut self, addresses: &[SocketAddr], is_first: bool) {
-        let is_dual = self.socket.local_addr().is_ok_and(|own| own.is_ipv6());
+        let is_dual = self.is_dual;
         let usable = addresses.iter().filter(|address| address.is_ipv4() || is_dual);
         for (at, &address) in usable.enumerate() {
             if is_first && at == 0 && self.stands_alone_from.is_none() {

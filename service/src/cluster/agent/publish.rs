@@ -40,9 +40,8 @@ impl Agent {
         }
         self.publish(self.routes(uptime()));
 
-        let is_dual = self.socket.local_addr()?.is_ipv6();
         for (mut address, body) in std::mem::take(&mut self.outbox) {
-            if let (SocketAddr::V4(v4), true) = (address, is_dual) {
+            if let (SocketAddr::V4(v4), true) = (address, self.is_dual) {
                 address.set_ip(v4.ip().to_ipv6_mapped().into());
             }
             // It may be lost in any case.
