@@ -18,7 +18,7 @@ pub enum Pool {
 impl Pool {
     pub async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
         match self {
-            Self::Global => blocking::unblock(work).await,
+            Self::Global => ragfs_host::unblock(work).await,
             Self::Of(runtime) => {
                 runtime.spawn_blocking(work).await.expect("the runtime outlives the provider")
             }

@@ -52,7 +52,7 @@ impl Device for Threads {
         buf: AlignedBuf,
     ) -> (AlignedBuf, io::Result<()>) {
         let file = file.clone();
-        blocking::unblock(move || read_now(&file, read, buf)).await
+        crate::unblock(move || read_now(&file, read, buf)).await
     }
 }
 

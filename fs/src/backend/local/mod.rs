@@ -13,8 +13,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use blocking::unblock;
 use futures_util::TryStreamExt;
+use ragfs_host::unblock;
 
 use self::change::{Change, Links};
 use self::failure::At;

@@ -4,10 +4,10 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
-use blocking::unblock;
 use bytes::Bytes;
 use cap_std::fs::{File, Metadata as Status, MetadataExt};
 use futures_util::{StreamExt, stream};
+use ragfs_host::unblock;
 use rustix::buffer::spare_capacity;
 use rustix::io::{pread, retry_on_intr};
 
