@@ -1,5 +1,4 @@
-//! What checks ragfs: the simulator, and what the tests and benchmarks share.
+//! What the tests and benchmarks of ragfs share.
 
 pub mod conformance;
 pub mod harness;
-pub mod sim;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use ragfs_verify::sim::{self, Coverage};
+use ragfs_sim::store::{self, Coverage};
 
 /// Runs the real ragfs core against a model, on a disk that fails.
 #[derive(Parser)]
@@ -26,7 +26,7 @@ fn main() -> ExitCode {
     let began = Instant::now();
     let (mut digest, mut coverage) = (DefaultHasher::new(), Coverage::default());
     for seed in (0..args.runs).map(|run| args.seed.wrapping_add(run)) {
-        match sim::run(seed) {
+        match store::run(seed) {
             Ok(report) => {
                 digest.write_u64(report.digest);
                 coverage += report.coverage;

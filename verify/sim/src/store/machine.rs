@@ -194,10 +194,6 @@ impl Platform for &Machine {
     fn wake_writers(&self, log: usize) {
         self.waits.wake_writers(log);
     }
-
-    fn crc32c(parts: &[&[u8]]) -> u32 {
-        ragfs_host::crc32c(parts)
-    }
 }
 
 impl Disk for &Machine {

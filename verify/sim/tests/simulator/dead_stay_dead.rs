@@ -2,7 +2,7 @@
 //! that keeps an old value from coming back.
 
 use ragfs_core::{ColdReason, Error, Next, Plan, Start};
-use ragfs_verify::sim::{Faults, Machine, Rig};
+use ragfs_sim::store::{Faults, Machine, Rig};
 
 fn machine() -> Machine {
     Machine::new(1, &Rig::LAYOUT)

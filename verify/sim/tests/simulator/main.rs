@@ -1,0 +1,4 @@
+//! The store on the simulated machine.
+
+mod dead_stay_dead;
+mod seeds;
