@@ -42,7 +42,7 @@ pub enum ColdReason {
     NoData,
     #[error("the data file is missing or empty")]
     LostData,
-    #[error("the data file's header is damaged")]
+    #[error("the data file's header is damaged or out of date")]
     DamagedHeader,
     #[error("the journal is missing, damaged or out of date")]
     DamagedJournal,
@@ -85,8 +85,15 @@ impl<P: Platform> Opening<P> {
 
         let secret = trusted.map_or(Secret(boot.entropy), |stored| stored.secret);
         let mut engine = Engine::new(plan, platform, secret, boot.sector);
-        if trusted.is_err() {
-            engine.logs.iter().for_each(|log| log.journal.format(&engine.platform));
+        match trusted {
+            // So no journal is ever ahead of a clean superblock, unless that is out of date.
+            Ok(stored) if stored.clean => {
+                let dirty = Superblock { clean: false, boot_id: boot.id, ..stored };
+                let written = Engine::<P>::write_superblock(disk, &dirty, &mut block).await;
+                written.map_err(OpenError::Disk)?;
+            }
+            Ok(_) => {}
+            Err(_) => engine.logs.iter().for_each(|log| log.journal.format(&engine.platform)),
         }
         let run = engine.load_journals() + 1;
         let layout = Superblock::describe(layout);
@@ -169,11 +176,16 @@ fn trust(
     if !stored.clean && (boot.id == 0 || boot.id != stored.boot_id) {
         return Err(ColdReason::PowerLoss);
     }
-    let is_whole = |log| {
+    for log in 0..layout.logs {
         let journal = Journal::new(layout, log, stored.secret.seed(log));
-        journal.read(platform).is_some_and(|(checkpoint, ..)| checkpoint.run >= stored.run)
-    };
-    if (0..layout.logs).all(is_whole) { Ok(stored) } else { Err(ColdReason::DamagedJournal) }
+        let run = journal.read(platform).map(|(checkpoint, ..)| checkpoint.run);
+        let run = run.filter(|&run| run >= stored.run).ok_or(ColdReason::DamagedJournal)?;
+        // A later run's "open" never reached the disk, so how that run ended is unknown.
+        if stored.clean && run > stored.run {
+            return Err(ColdReason::DamagedHeader);
+        }
+    }
+    Ok(stored)
 }
 
 impl<P: Platform> Engine<P> {

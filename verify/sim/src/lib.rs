@@ -1,3 +1,6 @@
 //! Runs the real code against a model, on a simulated machine, from a seed.
 
+mod record;
 pub mod store;
+
+pub use record::{Failure, Report};

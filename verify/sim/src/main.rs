@@ -1,13 +1,12 @@
 //! Runs the simulator over a range of seeds.
 
-use std::hash::{DefaultHasher, Hasher};
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use clap::Parser;
-use ragfs_sim::store::{self, Coverage};
+use clap::{Parser, ValueEnum};
+use ragfs_sim::{Report, store};
 
-/// Runs the real ragfs core against a model, on a disk that fails.
+/// Runs the real store and cached filesystem against models, while all around them fails.
 #[derive(Parser)]
 #[command(version)]
 struct Args {
@@ -17,6 +16,18 @@ struct Args {
     /// How many seeds to run, counting up from the first.
     #[arg(long, default_value_t = 1_000)]
     runs: u64,
+    /// Run seeds for this long instead.
+    #[arg(long, conflicts_with = "runs")]
+    minutes: Option<u32>,
+    /// Simulate only this, rather than both for each seed.
+    #[arg(long)]
+    only: Option<Part>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Store,
+    Files,
 }
 
 fn main() -> ExitCode {
@@ -24,23 +35,33 @@ fn main() -> ExitCode {
     // A failure is a panic, which is reported below with its steps.
     std::panic::set_hook(Box::new(|_| ()));
     let began = Instant::now();
-    let (mut digest, mut coverage) = (DefaultHasher::new(), Coverage::default());
-    for seed in (0..args.runs).map(|run| args.seed.wrapping_add(run)) {
-        match store::run(seed) {
-            Ok(report) => {
-                digest.write_u64(report.digest);
-                coverage += report.coverage;
-            }
-            Err(failure) => {
-                failure.steps.iter().for_each(|step| println!("{step}"));
-                println!("seed {seed} failed: {}", failure.reason);
-                println!("to repeat it: ragfs-sim --seed {seed} --runs 1");
-                return ExitCode::FAILURE;
+    let goes_on = |runs| match args.minutes {
+        Some(minutes) => began.elapsed() < Duration::from_mins(minutes.into()),
+        None => runs < args.runs,
+    };
+    let (mut runs, mut total) = (0, Report::default());
+    while goes_on(runs) {
+        let seed = args.seed.wrapping_add(runs);
+        for part in args.only.as_ref().map_or(Part::value_variants(), std::slice::from_ref) {
+            let outcome = match part {
+                Part::Store => store::run(seed),
+                Part::Files => continue,
+            };
+            match outcome {
+                Ok(report) => total += report,
+                Err(failure) => {
+                    failure.steps.iter().for_each(|step| println!("{step}"));
+                    println!("seed {seed} failed: {}", failure.reason);
+                    println!("to repeat it: ragfs-sim --seed {seed} --runs 1");
+                    return ExitCode::FAILURE;
+                }
             }
         }
+        runs += 1;
     }
-    println!("{} runs from seed {} passed: {coverage:?}", args.runs, args.seed);
-    println!("digest {:016x}", digest.finish());
+    total.coverage.iter().for_each(|(case, times)| println!("{times:>14} {case}"));
+    println!("{runs} runs from seed {} passed", args.seed);
+    println!("digest {:016x}", total.digest);
     eprintln!("took {:.1?}", began.elapsed());
     ExitCode::SUCCESS
 }

@@ -1,86 +1,60 @@
 //! A client: random requests, each checked against the model.
 
-use ragfs_core::{Disk, Engine, Error, Fetched, Lookup, Mutation};
+use std::sync::LazyLock;
+use std::task::Poll;
+
+use ragfs_core::{Error, Key, Mutation, Seen};
 
 use super::Machine;
-use super::model::Put;
+use super::model::{Began, Model, Put};
+use super::requests::{self, SimEngine, is_held};
 use super::scheduler::Wait;
 use super::world::World;
 
-pub(super) type SimEngine<'a> = Engine<&'a Machine>;
+pub(super) const MAX_KEYS: usize = 128;
+/// Plain keys, a host's own, and those of two successive holdings of a cluster's arc.
+const SPACES: [u64; 4] = [Key::PUBLIC, Key::PRIVATE, 1 << 62 | 12_345, 1 << 62 | 12_346];
 
-pub(super) fn key_bytes(key: usize) -> Vec<u8> {
-    // The first key is the empty one.
-    key.to_string().repeat(key.min(1) + key % 5).into_bytes()
+/// The same bytes come in each of the spaces. The first are empty.
+pub(super) fn name(key: usize) -> Key<'static> {
+    static BYTES: LazyLock<[String; MAX_KEYS]> =
+        LazyLock::new(|| std::array::from_fn(|n| n.to_string().repeat(n.min(1) + n % 5)));
+    Key { bytes: BYTES[key / SPACES.len()].as_bytes(), space: SPACES[key % SPACES.len()] }
 }
 
-/// Whether the store has the key, asked without counting as a hit.
-pub(super) fn is_held(engine: &SimEngine, key: usize) -> bool {
-    matches!(engine.get(&key_bytes(key), 0, |_| ()), Ok(Lookup::Over(_)))
-}
-
-/// A whole get, as a host does it. Also returns how often the record moved.
-pub(super) async fn get(
-    engine: &SimEngine<'_>,
-    key: &[u8],
-) -> Result<(Option<Vec<u8>>, u64), Error> {
-    let mut disk = *engine.platform();
-    let mut moves = 0;
-    loop {
-        let fetch = match engine.get(key, usize::MAX, <[u8]>::to_vec)? {
-            Lookup::Hit(value) => return Ok((Some(value), moves)),
-            Lookup::Miss | Lookup::Over(_) => return Ok((None, moves)),
-            Lookup::Fetch(fetch) => fetch,
-        };
-        // Now and then a read is held up for as long as the log takes to wrap.
-        let delay = if disk.chance(0.02) { disk.below(100) } else { 0 };
-        let mut buf = vec![0; fetch.buffer_len()];
-        disk.waits.wait(Wait::Turn).await;
-        let mut is_read = true;
-        for read in fetch.start(&mut buf) {
-            disk.waits.wait(Wait::Until(disk.elapsed() + delay)).await;
-            is_read &= disk.read(read.offset, &mut buf[read.range]).await.is_ok();
-        }
-        match fetch.finish(is_read.then_some(&buf)) {
-            Fetched::Hit(range) => return Ok((Some(buf[range].to_vec()), moves)),
-            Fetched::Miss => return Ok((None, moves)),
-            Fetched::Moved => moves += 1,
-        }
-    }
-}
+/// What a peek saw, and where its key stood in the model then.
+type Condition = (Seen, Began);
 
 pub(super) struct Client<'a> {
-    pub world: &'a World,
+    pub world: &'a World<'a>,
     pub engine: &'a SimEngine<'a>,
 }
 
 impl Client<'_> {
     /// Makes that many requests, or fewer if the store closes.
-    pub async fn run(&self, requests: u64) {
+    pub async fn run(&self, requests: u64) -> Result<(), Error> {
         let world = self.world;
         let (get_share, delete_share) = (10 + world.below(60), world.below(30));
         for _ in 0..requests {
             let keys = world.model.borrow().keys() as u64;
             let key = (world.below(keys) >> world.below(3)) as usize;
-            let outcome = match world.below(100) {
-                _ if world.chance(0.001) => self.clear().await,
-                lot if lot < get_share => self.get(key).await,
-                lot if lot < get_share + delete_share => self.delete(key).await,
-                _ => self.put(key).await,
-            };
-            if outcome.is_err() {
-                return;
+            let condition = if world.chance(0.15) { Some(self.peek(key).await?) } else { None };
+            match world.below(100) {
+                _ if world.chance(0.001) => self.clear().await?,
+                lot if lot < get_share => self.get(key).await?,
+                lot if lot < get_share + delete_share => self.delete(key, condition).await?,
+                _ => self.put(key, condition).await?,
             }
-            world.coverage.borrow_mut().requests += 1;
-            let pause = if world.chance(0.02) { world.below(1_500) } else { 0 };
-            world.waits.wait(Wait::Until(world.elapsed() + pause)).await;
+            world.count("requests", 1);
+            self.pause(0.02).await;
         }
+        Ok(())
     }
 
     pub async fn get(&self, key: usize) -> Result<(), Error> {
         let world = self.world;
         let began = world.model.borrow().begin_get(key, world.elapsed());
-        let (value, moves) = get(self.engine, &key_bytes(key)).await?;
+        let (value, moves) = requests::get(self.engine, name(key)).await?;
         if world.is_dead() {
             return Ok(());
         }
@@ -89,69 +63,120 @@ impl Client<'_> {
         let mut model = world.model.borrow_mut();
         let version = value.map(|value| model.check_hit(key, &began, &value));
         if version.is_none() {
-            let appended = self.engine.usage().appended_bytes;
-            model.check_miss(key, &began, world.elapsed(), appended, is_held(self.engine, key));
+            self.check_miss(&mut model, key, &began);
         }
         world.digest((key, version));
-        let mut coverage = world.coverage.borrow_mut();
-        coverage.hits += u64::from(version.is_some());
-        coverage.reads_that_lost_a_race += moves;
+        world.count("hits", version.is_some().into());
+        world.count("reads that lost a race", moves);
         Ok(())
     }
 
-    async fn put(&self, key: usize) -> Result<(), Error> {
+    async fn peek(&self, key: usize) -> Result<Condition, Error> {
         let world = self.world;
-        let name = key_bytes(key);
-        let max_len = (world.layout.max_record / 16 * 16 - 32 - name.len()) as u64;
+        let began = world.model.borrow().begin_get(key, world.elapsed());
+        let seen = requests::peek(self.engine, name(key)).await?;
+        world.step(format_args!("peek {key}: {seen:?}"));
+        match seen.head {
+            _ if world.is_dead() => {}
+            Some(head) => world.model.borrow().check_head(key, head, world.elapsed()),
+            None => self.check_miss(&mut world.model.borrow_mut(), key, &began),
+        }
+        let ended = world.model.borrow().begin_get(key, world.elapsed());
+        self.pause(0.1).await;
+        Ok((seen, ended))
+    }
+
+    fn check_miss(&self, model: &mut Model, key: usize, began: &Began) {
+        let (now, appended) = (self.world.elapsed(), self.engine.usage().appended_bytes);
+        model.check_miss(key, began, now, appended, is_held(self.engine, name(key)));
+    }
+
+    async fn put(&self, key: usize, condition: Option<Condition>) -> Result<(), Error> {
+        let (world, engine) = (self.world, self.engine);
+        let Err(Error::ValueTooLarge { max, .. }) =
+            engine.check_put(name(key).bytes.len(), usize::MAX)
+        else {
+            panic!("a value of any length is accepted");
+        };
+        let len = world.below(max as u64) as usize >> world.below(7);
+        let ttl = world.chance(0.1).then(|| world.below(3_000));
         let put = Put {
             version: world.next_version.replace(world.next_version.get() + 1),
-            len: if world.chance(0.02) { max_len } else { world.below(max_len) >> world.below(7) }
-                as usize,
-            ttl: world.chance(0.1).then(|| world.below(3_000)),
+            len: if world.chance(0.02) { max } else { len.max(Put::MIN_LEN) },
+            ttl,
             began: world.elapsed(),
-            appended: self.engine.usage().appended_bytes,
+            expires: ttl.map(|ttl| engine.now() + ttl),
+            appended: engine.usage().appended_bytes,
         };
         let value = put.value(key);
-        self.mutate(key, Some(put), self.engine.put(&name, &value, put.ttl).expect("it fits")).await
+        let start = |ttl| engine.put(name(key), &value, ttl).expect("it fits");
+        let mutation = match world.below(20) {
+            0 => start(ttl).favoured(),
+            1 => start(Some(1)).expiring(put.expires),
+            _ => start(ttl),
+        };
+        self.mutate(key, Some(put), mutation, condition).await
     }
 
-    async fn delete(&self, key: usize) -> Result<(), Error> {
-        self.mutate(key, None, self.engine.delete(&key_bytes(key)).expect("the key is short")).await
+    async fn delete(&self, key: usize, condition: Option<Condition>) -> Result<(), Error> {
+        let delete = self.engine.delete(name(key)).expect("the key is short");
+        self.mutate(key, None, delete, condition).await
     }
 
-    async fn mutate<'m>(
+    async fn mutate(
         &self,
         key: usize,
         put: Option<Put>,
-        mut mutation: Mutation<'m, &Machine>,
+        mut mutation: Mutation<'_, &Machine>,
+        condition: Option<Condition>,
     ) -> Result<(), Error> {
         let world = self.world;
+        if let Some((seen, _)) = condition {
+            mutation = mutation.only_at(seen.version);
+        }
         let outcome = loop {
-            match mutation.poll() {
-                std::task::Poll::Ready(outcome) => break outcome,
-                _ if world.chance(0.01) => {
-                    world.step(format_args!("cancel key {key}: {put:?}"));
-                    return Ok(());
-                }
+            let must_fail = condition.as_ref().is_some_and(|it| self.is_outdated(key, it));
+            if let Poll::Ready(outcome) = mutation.poll() {
+                let has_applied = matches!(outcome, Ok(()) | Err(Error::Storage));
+                assert!(
+                    !(must_fail && has_applied),
+                    "lost update: key {key} changed since the peek"
+                );
+                break outcome;
+            } else if world.chance(0.01) {
+                world.step(format_args!("cancel key {key}: {put:?}"));
+                return Ok(());
+            } else if world.chance(0.005) {
                 // A client that stops polling must not hold up the others for ever.
-                _ if world.chance(0.005) => {
-                    world.waits.wait(Wait::Until(world.elapsed() + 2_000)).await
-                }
-                _ => world.waits.for_writers_wake(mutation.log()).await,
+                world.waits.wait(Wait::Until(world.elapsed() + 2_000)).await;
+            } else {
+                world.waits.for_writers_wake(mutation.log()).await;
             }
         };
         let is_acknowledged = !world.is_dead();
         world.step(format_args!(
             "set key {key} to {put:?}: {outcome:?}, acknowledged: {is_acknowledged}"
         ));
+        world.digest((key, outcome.is_ok()));
         let effect = match outcome {
             Ok(()) => put,
-            Err(Error::Storage) => None,
-            Err(error) => return Err(error),
+            Err(Error::Storage) if !world.is_strict => None,
+            Err(Error::Changed) if condition.is_some() => {
+                world.count("conditions that failed", 1);
+                return Ok(());
+            }
+            Err(Error::Closed) => return Err(Error::Closed),
+            Err(error) => panic!("key {key} was refused for no reason: {error}"),
         };
+        world.count("conditions that held", condition.is_some().into());
         world.model.borrow_mut().change(key, effect, world.elapsed(), is_acknowledged);
-        world.digest((key, outcome.is_ok()));
         Ok(())
+    }
+
+    /// A key that had no value and again has none is as good as unchanged.
+    fn is_outdated(&self, key: usize, (seen, since): &Condition) -> bool {
+        self.world.model.borrow().has_changed(key, since)
+            && (seen.head.is_some() || is_held(self.engine, name(key)))
     }
 
     async fn clear(&self) -> Result<(), Error> {
@@ -167,5 +192,12 @@ impl Client<'_> {
         world.step(format_args!("clear ends"));
         world.model.borrow_mut().end_clear(&floors);
         Ok(())
+    }
+
+    /// Gives others a turn, and with that chance a long one.
+    async fn pause(&self, chance: f64) {
+        let world = self.world;
+        let pause = if world.chance(chance) { world.below(1_500) } else { 0 };
+        world.waits.wait(Wait::Until(world.elapsed() + pause)).await;
     }
 }

@@ -1,13 +1,14 @@
-//! One life of the store: open, serve, stop or die, and what befalls the files after.
+//! One life of the store: open, serve, and stop or die.
 
 use std::cell::Cell;
 
 use ragfs_core::{Flusher, Next, Opening, Plan, Start};
 
-use super::client::{Client, SimEngine, is_held};
+use super::client::{Client, name};
+use super::requests::{SimEngine, is_held};
 use super::scheduler::{Scheduler, Wait, run_alone};
 use super::world::World;
-use super::{Faults, Machine};
+use super::{Machine, mishaps};
 
 /// `kill -9` may cost the puts of this long.
 const LAST_SECOND: u64 = 1_000;
@@ -17,8 +18,10 @@ pub(super) async fn open<'m>(
     mut machine: &'m Machine,
     plan: &Plan,
 ) -> Option<(SimEngine<'m>, Start)> {
-    let boot = machine.identity();
+    let found_len = plan.layout.map_or(0, |layout| machine.resize(&layout));
+    let boot = machine.identity(plan.layout);
     let mut opening = Opening::begin(plan, machine, &mut machine, boot).await.ok()?;
+    opening.discard_beyond(found_len);
     for replay in opening.replays() {
         replay.run(&mut machine).await;
     }
@@ -30,6 +33,11 @@ pub(super) fn live(world: &World) {
     let plan = world.draw_plan();
     world.restart();
     world.model.borrow_mut().next_life();
+    if plan.layout.is_none() {
+        let floors = world.model.borrow_mut().begin_clear();
+        world.model.borrow_mut().end_clear(&floors);
+        world.count("lives with no disk", 1);
+    }
     world.faults.set(world.draw_faults());
     world.step(format_args!("open with {plan:?} and {:?}", world.faults.get()));
     if world.chance(0.2) {
@@ -44,11 +52,10 @@ pub(super) fn live(world: &World) {
         }
         None => {
             world.step(format_args!("the open did not finish"));
-            world.coverage.borrow_mut().kills_in_recovery += u64::from(world.is_dead());
+            world.count("kills in recovery", world.is_dead().into());
             world.is_synced.set(false);
         }
     }
-    befall(world);
 }
 
 fn serve<'a>(world: &'a World, engine: &'a SimEngine<'a>) {
@@ -60,7 +67,7 @@ fn serve<'a>(world: &'a World, engine: &'a SimEngine<'a>) {
     }
     for _ in 0..running.get() {
         scheduler.spawn(async {
-            Client { world, engine }.run(world.below(400) >> world.below(3)).await;
+            _ = Client { world, engine }.run(world.below(400) >> world.below(3)).await;
             running.update(|count| count - 1);
         });
     }
@@ -71,6 +78,9 @@ fn serve<'a>(world: &'a World, engine: &'a SimEngine<'a>) {
             _ = Client { world, engine }.get(key).await;
         }
     });
+    if !world.is_strict {
+        scheduler.spawn(mishaps::strike(world));
+    }
     if world.chance(0.6) {
         world.kill_after(world.below(8_000) >> world.below(6));
     }
@@ -78,7 +88,7 @@ fn serve<'a>(world: &'a World, engine: &'a SimEngine<'a>) {
     scheduler.run(|| running.get() == 0 || world.elapsed() >= stop_at);
 
     let keys = world.model.borrow().keys();
-    let held: Vec<usize> = (0..keys).filter(|&key| is_held(engine, key)).collect();
+    let held: Vec<usize> = (0..keys).filter(|&key| is_held(engine, name(key))).collect();
     let evictions = engine.usage().evictions;
     if world.chance(0.2) {
         world.kill();
@@ -94,13 +104,14 @@ fn serve<'a>(world: &'a World, engine: &'a SimEngine<'a>) {
     let usage = engine.usage();
     // A job that was under way at the stop may have evicted some more.
     world.held.replace(if usage.evictions == evictions { held } else { Vec::new() });
-    let mut coverage = world.coverage.borrow_mut();
-    coverage.log_wraps += (usage.appended_bytes - appended_before) / usage.disk_capacity_bytes;
-    coverage.copied_bytes += usage.copied_bytes;
-    coverage.write_errors += usage.write_errors;
+    let appended = usage.appended_bytes - appended_before;
+    world.count("log wraps", appended.checked_div(usage.disk_capacity_bytes).unwrap_or(0));
+    world.count("copied bytes", usage.copied_bytes);
+    world.count("write errors", usage.write_errors);
+    world.count("corrupt records", usage.corruptions);
     if world.is_dead() {
         world.step(format_args!("killed"));
-        coverage.kills += 1;
+        world.count("kills", 1);
         world.model.borrow_mut().excuse_since(world.elapsed().saturating_sub(LAST_SECOND));
     }
 }
@@ -122,43 +133,8 @@ async fn flush(mut machine: &Machine, log: usize, mut flusher: Flusher<'_, &Mach
 fn check_kept(world: &World, engine: &SimEngine) {
     for key in world.held.take() {
         if let Some(put) = world.model.borrow().owed(key, world.elapsed()) {
-            assert!(is_held(engine, key), "not warm: key {key} lost version {}", put.version);
+            let is_kept = is_held(engine, name(key));
+            assert!(is_kept, "not warm: key {key} lost version {}", put.version);
         }
-    }
-}
-
-/// What happens while no process runs.
-fn befall(world: &World) {
-    world.faults.set(Faults::default());
-    world.advance(world.below(2_000));
-    if world.chance(0.15) {
-        world.step(format_args!("power loss"));
-        world.lose_power();
-        world.coverage.borrow_mut().power_losses += 1;
-        if !world.is_synced.get() {
-            world.model.borrow_mut().excuse_since(0);
-        }
-    }
-    if world.chance(0.1) {
-        world.step(format_args!("the clock is turned back"));
-        world.turn_clock_back(world.below(20_000));
-        world.model.borrow_mut().clock_was_turned_back = true;
-    }
-    if !world.is_strict && world.chance(0.3) {
-        world.tamper(|data, journal| damage(world, data, journal));
-    }
-}
-
-fn damage(world: &World, data: &mut [u8], journal: &mut [u64]) {
-    let (byte, word) = (world.below(data.len() as u64), world.below(journal.len() as u64));
-    let (byte, word) = (byte as usize, word as usize);
-    let kind = world.below(6);
-    world.step(format_args!("damage of kind {kind}, at data byte {byte} or journal word {word}"));
-    match kind {
-        0 => data[byte..].fill(0),
-        1 => journal[word..].fill(0),
-        2 => journal[word] = 0,
-        3 => journal[word] ^= 1 << world.below(64),
-        _ => data[byte..].iter_mut().step_by(997).for_each(|byte| *byte ^= 1 << world.below(8)),
     }
 }

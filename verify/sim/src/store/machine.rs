@@ -1,31 +1,20 @@
-//! The simulated machine: a clock, a journal and a disk that fail on demand.
+//! The simulated machine: a clock, two files, and a process that dies on demand.
 
 use std::cell::{Cell, RefCell};
 use std::future::pending;
 
-use ragfs_core::{Boot, Disk, Layout, Millis, Platform};
+use ragfs_core::{Boot, Layout, Millis, Platform};
 
+use super::disk::{Faults, SECTOR};
 use super::scheduler::{Wait, Waits};
 
-const SECTOR: usize = 512;
 /// The journal's words that reach the disk together, in a power loss.
 const JOURNAL_PAGE: usize = 8;
 
-/// The chance that an operation on the disk goes wrong.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Faults {
-    /// A read returns an error.
-    pub failed_reads: f64,
-    /// A write or sync returns an error. A write leaves some sectors old, some new, and some garbage.
-    pub failed_writes: f64,
-    /// A write to a log succeeds, and changes nothing.
-    pub lost_writes: f64,
-}
-
 #[derive(Clone, Default)]
-struct Files {
-    data: Vec<u8>,
-    journal: Vec<u64>,
+pub(super) struct Files {
+    pub data: Vec<u8>,
+    pub journal: Vec<u64>,
 }
 
 /// One machine with one data directory. A reference to it is the core's `Platform` and `Disk`.
@@ -35,9 +24,9 @@ pub struct Machine {
     /// What goes wrong from now on.
     pub faults: Cell<Faults>,
     /// The files as the kernel has them.
-    files: RefCell<Files>,
+    pub(super) files: RefCell<Files>,
     /// The files as of the last sync.
-    synced: RefCell<Files>,
+    pub(super) synced: RefCell<Files>,
     /// The stores and sectors that the process has left before it dies.
     fuse: Cell<Option<u64>>,
     /// The journal at its death. The code runs on to its next wait, but to no effect.
@@ -56,7 +45,7 @@ impl Machine {
         };
         Self {
             rng: fastrand::Rng::with_seed(seed).into(),
-            waits: Waits::new(layout.logs),
+            waits: Waits::default(),
             faults: Cell::default(),
             synced: files.clone().into(),
             files: files.into(),
@@ -76,9 +65,25 @@ impl Machine {
         }
     }
 
-    pub(super) fn identity(&self) -> Boot {
+    /// Gives the files the layout's size, as a host does, and returns the data file's before.
+    pub(super) fn resize(&self, layout: &Layout) -> u64 {
+        let found_len = self.files.borrow().data.len();
+        for mut files in [self.files.borrow_mut(), self.synced.borrow_mut()] {
+            files.data.resize(layout.data_bytes() as usize, 0);
+            files.journal.resize(layout.journal_words(), 0);
+        }
+        found_len as u64
+    }
+
+    pub(super) fn identity(&self, layout: Option<Layout>) -> Boot {
         let mut rng = self.rng.borrow_mut();
-        Boot { entropy: [rng.u64(..), rng.u64(..)], id: self.boot_id.get(), sector: SECTOR }
+        let sector = layout.filter(|_| rng.bool()).map_or(SECTOR, |layout| layout.block);
+        Boot { entropy: [rng.u64(..), rng.u64(..)], id: self.boot_id.get(), sector }
+    }
+
+    /// Has the machine keep its boot id to itself, until it restarts.
+    pub fn hide_boot_id(&self) {
+        self.boot_id.set(0);
     }
 
     /// Kills the process after that many more journal words and disk sectors.
@@ -104,15 +109,16 @@ impl Machine {
         }
         self.restart();
         let (mut files, mut synced) = (self.files.borrow_mut(), self.synced.borrow_mut());
+        synced.data.resize(files.data.len(), 0);
         let share = [0.0, 0.02, 0.5, 1.0][self.below(4) as usize];
         revert(&mut files.data, &synced.data, SECTOR, || self.chance(share));
         revert(&mut files.journal, &synced.journal, JOURNAL_PAGE, || self.chance(share));
         synced.clone_from(&files);
-        self.boot_id.set(self.boot_id.get() + 1);
+        self.boot_id.set(self.rng.borrow_mut().u128(1..));
     }
 
     /// Edits the data file and the journal, between two processes.
-    pub fn tamper<T>(&self, edit: impl FnOnce(&mut [u8], &mut [u64]) -> T) -> T {
+    pub fn tamper<T>(&self, edit: impl FnOnce(&mut Vec<u8>, &mut [u64]) -> T) -> T {
         self.restart();
         let Files { data, journal } = &mut *self.files.borrow_mut();
         edit(data, journal)
@@ -130,7 +136,7 @@ impl Machine {
 
     /// Sets the wall clock back, between two processes.
     pub fn turn_clock_back(&self, by: Millis) {
-        self.wall_at_zero.set(self.wall_at_zero.get() - by);
+        self.wall_at_zero.set(self.wall_at_zero.get().saturating_sub(by));
     }
 
     pub(super) fn below(&self, bound: u64) -> u64 {
@@ -148,19 +154,8 @@ impl Machine {
         }
     }
 
-    /// Visits a transfer's sectors in any order, while other tasks run in between.
-    async fn each_sector(&self, offset: u64, len: usize, mut visit: impl FnMut(&mut [u8], usize)) {
-        assert!((offset as usize | len).is_multiple_of(SECTOR), "unaligned I/O: {len} at {offset}");
-        let mut sectors: Vec<usize> = (0..len).step_by(SECTOR).collect();
-        self.rng.borrow_mut().shuffle(&mut sectors);
-        for at in sectors {
-            self.disk_step().await;
-            visit(&mut self.files.borrow_mut().data[offset as usize + at..][..SECTOR], at);
-        }
-        self.disk_step().await;
-    }
-
-    async fn disk_step(&self) {
+    /// Lets other tasks run, or the process die, between two sectors.
+    pub(super) async fn disk_step(&self) {
         if self.chance(0.5) {
             self.waits.wait(Wait::Turn).await;
         }
@@ -193,41 +188,5 @@ impl Platform for &Machine {
 
     fn wake_writers(&self, log: usize) {
         self.waits.wake_writers(log);
-    }
-}
-
-impl Disk for &Machine {
-    type Error = ();
-
-    async fn read(&mut self, offset: u64, buf: &mut [u8]) -> Result<(), ()> {
-        if self.chance(self.faults.get().failed_reads) {
-            return Err(());
-        }
-        let len = buf.len();
-        self.each_sector(offset, len, |sector, at| buf[at..][..SECTOR].copy_from_slice(sector))
-            .await;
-        Ok(())
-    }
-
-    async fn write(&mut self, offset: u64, buf: &[u8]) -> Result<(), ()> {
-        let fails = self.chance(self.faults.get().failed_writes);
-        let is_lost = offset > 0 && self.chance(self.faults.get().lost_writes);
-        let write = |sector: &mut [u8], at: usize| match if fails { self.below(3) } else { 0 } {
-            0 if !is_lost => sector.copy_from_slice(&buf[at..][..SECTOR]),
-            1 => self.rng.borrow_mut().fill(sector),
-            _ => {}
-        };
-        self.each_sector(offset, buf.len(), write).await;
-        if fails { Err(()) } else { Ok(()) }
-    }
-
-    async fn sync(&mut self) -> Result<(), ()> {
-        self.disk_step().await;
-        if self.chance(self.faults.get().failed_writes) {
-            return Err(());
-        }
-        self.synced.borrow_mut().clone_from(&self.files.borrow());
-        self.disk_step().await;
-        Ok(())
     }
 }

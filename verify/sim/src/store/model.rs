@@ -1,6 +1,6 @@
 //! What each key may hold, and must hold. A broken promise panics.
 
-use ragfs_core::{Layout, Millis};
+use ragfs_core::{Head, Layout, Millis};
 
 /// A put, as its client knows it.
 #[derive(Clone, Copy, Debug)]
@@ -9,16 +9,21 @@ pub(super) struct Put {
     pub len: usize,
     pub ttl: Option<Millis>,
     pub began: Millis,
+    /// By the store's own clock.
+    pub expires: Option<Millis>,
     /// The store's `appended_bytes` when it began.
     pub appended: u64,
 }
 
 impl Put {
+    /// Room for any key's and version's number.
+    pub const MIN_LEN: usize = 10;
+
     /// A value names its key and version, and the rest follows from those.
     pub fn value(&self, key: usize) -> Vec<u8> {
         let mut value = format!("{key}={};", self.version).into_bytes();
         let named = value.len();
-        value.resize(self.len.max(named), 0);
+        value.resize(self.len, 0);
         fastrand::Rng::with_seed(self.version).fill(&mut value[named..]);
         value
     }
@@ -59,16 +64,21 @@ pub(super) struct Model {
 }
 
 impl Model {
-    pub fn new(keys: usize, layout: &Layout, is_strict: bool) -> Self {
-        let reserved = layout.max_record as u64 + 4 * layout.segment_bytes + layout.block as u64;
+    pub fn new(keys: usize, is_strict: bool) -> Self {
         Self {
             keys: (0..keys).map(|_| History::default()).collect(),
             is_strict,
-            safe_window: layout.log_bytes.saturating_sub(reserved + 256),
+            safe_window: u64::MAX,
             life: 0,
             clears_under_way: 0,
             clock_was_turned_back: false,
         }
+    }
+
+    /// Values that were put under earlier layouts may remain, so the tightest counts.
+    pub fn allow_for(&mut self, layout: &Layout) {
+        let reserved = layout.max_record as u64 + 4 * layout.segment_bytes + layout.block as u64;
+        self.safe_window = self.safe_window.min(layout.log_bytes.saturating_sub(reserved + 256));
     }
 
     pub fn keys(&self) -> usize {
@@ -133,6 +143,19 @@ impl Model {
         assert!(!self.has_expired(key, at, began.at), "expired: key {key} gave version {version}");
         self.keys[key].floor = self.keys[key].floor.max(at);
         version
+    }
+
+    /// A peek has ended, just now, with this.
+    pub fn check_head(&self, key: usize, head: Head, now: Millis) {
+        let History { changes, floor } = &self.keys[key];
+        let fits = |put: Put| head == Head { len: put.len, expires: put.expires };
+        let at = (*floor..changes.len()).rfind(|&at| changes[at].put.is_some_and(fits));
+        let at = at.unwrap_or_else(|| panic!("stale or wrong: a peek of key {key} saw {head:?}"));
+        assert!(!self.has_expired(key, at, now), "expired: a peek of key {key} saw {head:?}");
+    }
+
+    pub fn has_changed(&self, key: usize, since: &Began) -> bool {
+        self.keys[key].changes.len() > since.changes
     }
 
     /// `is_held` says that the store has the key even now.

@@ -2,9 +2,9 @@
 
 use std::task::Poll;
 
-use ragfs_core::{Error, Flusher, Layout, Millis, Mutation, Next, Plan, Start};
+use ragfs_core::{Error, Flusher, Layout, Millis, Mutation, Next, Plan, Seen, Start};
 
-use super::client::{self, SimEngine};
+use super::requests::{self, SimEngine};
 use super::scheduler::run_alone;
 use super::{Machine, life};
 
@@ -59,8 +59,14 @@ impl Rig<'_> {
 
     /// The key's value.
     pub fn get(&self, key: &str) -> Option<String> {
-        let got = run_alone(self.engine.platform(), client::get(self.engine, key.as_bytes()));
+        let got = run_alone(self.engine.platform(), requests::get(self.engine, key.into()));
         got?.expect("the store is open").0.map(|value| String::from_utf8_lossy(&value).into())
+    }
+
+    /// What the key holds, short of its value.
+    pub fn peek(&self, key: &str) -> Seen {
+        let seen = run_alone(self.engine.platform(), requests::peek(self.engine, key.into()));
+        seen.expect("the process lives").expect("the store is open")
     }
 
     /// Puts a value that doesn't expire.
@@ -104,7 +110,8 @@ impl Rig<'_> {
         assert_eq!(run_alone(machine, self.engine.close(&mut machine)), Some(Ok(())));
     }
 
-    fn finish(&mut self, mut mutation: Mutation<&Machine>) -> Result<(), Error> {
+    /// Polls a mutation to its end, with the flusher making room.
+    pub fn finish(&mut self, mut mutation: Mutation<&Machine>) -> Result<(), Error> {
         loop {
             match mutation.poll() {
                 Poll::Ready(outcome) => return outcome,

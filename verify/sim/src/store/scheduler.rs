@@ -10,6 +10,8 @@ use ragfs_core::Millis;
 
 use super::Machine;
 
+const MAX_LOGS: usize = 32;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) enum Wait {
     #[default]
@@ -28,22 +30,15 @@ pub(super) enum Wait {
 }
 
 /// What passes between the tasks, the platform and the scheduler.
+#[derive(Default)]
 pub(super) struct Waits {
     /// What the task being polled stopped for.
     current: Cell<Wait>,
-    writer_wakes: Vec<Cell<u64>>,
-    flusher_woken: Vec<Cell<bool>>,
+    writer_wakes: [Cell<u64>; MAX_LOGS],
+    flusher_woken: [Cell<bool>; MAX_LOGS],
 }
 
 impl Waits {
-    pub fn new(logs: usize) -> Self {
-        Self {
-            current: Cell::default(),
-            writer_wakes: vec![Cell::default(); logs],
-            flusher_woken: vec![Cell::default(); logs],
-        }
-    }
-
     pub async fn wait(&self, wait: Wait) {
         self.current.set(wait);
         yield_now().await;

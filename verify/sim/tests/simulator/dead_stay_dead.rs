@@ -161,18 +161,15 @@ fn no_damaged_word_of_the_journal_hides_a_delete() {
 #[test]
 fn an_unreadable_summary_drops_all_that_is_older_for_good() {
     let machine = with_old_value();
-    let disk_before = machine.tamper(|data, _| data.to_vec());
+    let swap_log = |log| machine.tamper(|data, _| data.splice(Rig::LAYOUT.block.., log).collect());
+    let log_before = machine.tamper(|data, _| data[Rig::LAYOUT.block..].to_vec());
     live(&machine, |rig| {
         rig.delete("key");
         fill(rig, 20);
     });
-    let disk_after = machine.tamper(|data, _| {
-        let after = data.to_vec();
-        data.copy_from_slice(&disk_before);
-        after
-    });
+    let log_after: Vec<u8> = swap_log(log_before);
     assert_eq!(after_restart(&machine, "key"), None);
-    machine.tamper(|data, _| data.copy_from_slice(&disk_after));
+    swap_log(log_after);
     assert_eq!(live(&machine, |rig| (rig.get("key"), rig.start)), (None, Start::Crashed));
 }
 
@@ -236,6 +233,24 @@ fn a_power_loss_while_open_starts_cold_but_not_one_after_a_clean_stop() {
     assert_eq!(
         live(&machine, |rig| (rig.start, rig.get("key"))),
         (Start::Cold(ColdReason::PowerLoss), None)
+    );
+}
+
+#[test]
+fn a_clean_superblock_that_has_missed_an_open_hides_no_power_loss() {
+    let machine = with_old_value();
+    machine.faults.set(Faults { lost_writes: 1.0, ..Faults::default() });
+    let synced_journal = live(&machine, |rig| {
+        let journal = machine.tamper(|_, journal| journal.to_vec());
+        rig.delete("key");
+        journal
+    });
+    machine.faults.take();
+    machine.lose_power();
+    machine.tamper(|_, journal| journal.copy_from_slice(&synced_journal));
+    assert_eq!(
+        live(&machine, |rig| (rig.start, rig.get("key"))),
+        (Start::Cold(ColdReason::DamagedHeader), None)
     );
 }
 

@@ -1,26 +1,41 @@
 //! A quick run of the simulator. `ragfs-sim` runs as many seeds as you like.
 
-use ragfs_sim::store::{self, Coverage};
+use ragfs_sim::{Failure, Report, store};
 
-#[test]
-fn the_promises_hold_and_the_hard_cases_come_up() {
-    let mut seen = Coverage::default();
-    for seed in 0..2_000 {
-        match store::run(seed) {
-            Ok(report) => seen += report.coverage,
-            Err(failure) => panic!("ragfs-sim --seed {seed} --runs 1: {}", failure.reason),
-        }
+type Run = fn(u64) -> Result<Report, Failure>;
+
+fn pass(run: Run, seeds: impl IntoIterator<Item = u64>) -> Report {
+    let mut total = Report::default();
+    for seed in seeds {
+        total += run(seed).unwrap_or_else(|failure| {
+            panic!("ragfs-sim --seed {seed} --runs 1: {}", failure.reason)
+        });
     }
-    let Coverage { hits, log_wraps, copied_bytes, reads_that_lost_a_race, write_errors, .. } = seen;
-    let counts = [hits, log_wraps, copied_bytes, reads_that_lost_a_race, write_errors];
-    let deaths = [seen.kills, seen.kills_in_recovery, seen.power_losses];
-    assert!(counts.iter().chain(&deaths).all(|&count| count > 100), "{seen:?}");
+    total
+}
+
+/// Each of the `cases` that the runs count must come up often.
+fn assert_covered(report: &Report, cases: usize) {
+    assert_eq!(report.coverage.values().filter(|&&times| times > 100).count(), cases, "{report:?}");
+}
+
+fn assert_repeatable(run: Run) {
+    assert_eq!(pass(run, 0..50), pass(run, 0..50));
+    assert_ne!(pass(run, [0]).digest, pass(run, [1]).digest);
 }
 
 #[test]
-fn a_seed_always_gives_the_same_run() {
-    let digests = || (0..50).map(|seed| store::run(seed).unwrap().digest).collect::<Vec<_>>();
-    let first = digests();
-    assert_eq!(first, digests());
-    assert_ne!(first[0], first[1]);
+fn the_stores_promises_hold_and_the_hard_cases_come_up() {
+    assert_covered(&pass(store::run, 0..1_000), 20);
+}
+
+#[test]
+fn a_seed_always_gives_the_same_run_of_the_store() {
+    assert_repeatable(store::run);
+}
+
+#[test]
+fn the_seeds_that_once_failed_pass() {
+    // A power loss, behind a clean superblock that had missed a write or been put back.
+    pass(store::run, [1648, 1824, 1998, 2307, 2397, 4163]);
 }
