@@ -13,7 +13,7 @@ pub mod search;
 
 pub use async_trait::async_trait;
 pub use bytes::Bytes;
-pub use cached::{CacheMetrics, CacheOptions, CachedFileSystem};
+pub use cached::{CacheMetrics, CacheOptions, CachedFileSystem, Runtime};
 pub use error::{Error, ErrorKind, Result};
 pub use file::{Body, ByteRange, ByteStream, CacheStatus, OpenFile, WriteMode};
 pub use filesystem::{Backend, FileSystem};

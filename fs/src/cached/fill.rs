@@ -62,7 +62,7 @@ impl Cache {
     async fn follow(&self, wanted: &Wanted<'_>, flight: &Flight) -> Followed {
         self.metrics.count(Counter::InflightFollowers);
         let Landed { tokens, outcome } =
-            match within(&self.runtime, FOLLOWER_PATIENCE, flight.wait()).await {
+            match within(&*self.runtime, FOLLOWER_PATIENCE, flight.wait()).await {
                 Some(Some(landed)) => landed,
                 Some(None) => return Followed::HandedOver,
                 None => return Followed::InVain,

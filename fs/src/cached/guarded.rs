@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use futures_lite::FutureExt;
 use ragfs_core::Millis;
-use ragfs_host::uptime;
-use ragfs_providers::{CacheProvider, Object, ProviderError, SideRuntime};
+use ragfs_providers::{CacheProvider, Object, ProviderError};
 
+use super::Runtime;
 use super::metrics::{Counter, Operation, Recorder};
 
 /// After this many failures in a row, the provider is skipped…
@@ -23,7 +23,7 @@ const RETRY_INTERVAL: Millis = 1_000;
 pub(super) struct Guarded {
     provider: Arc<dyn CacheProvider>,
     timeout: Duration,
-    runtime: Arc<SideRuntime>,
+    runtime: Arc<dyn Runtime>,
     metrics: Arc<Recorder>,
     failures: AtomicU32,
     next_try: AtomicU64,
@@ -33,7 +33,7 @@ impl Guarded {
     pub fn new(
         provider: Arc<dyn CacheProvider>,
         timeout: Duration,
-        runtime: Arc<SideRuntime>,
+        runtime: Arc<dyn Runtime>,
         metrics: Arc<Recorder>,
     ) -> Self {
         Self { provider, timeout, runtime, metrics, failures: 0.into(), next_try: 0.into() }
@@ -69,7 +69,7 @@ impl Guarded {
 
     pub async fn close(&self) {
         // A store syncs its files, which no call's deadline allows for.
-        let closed = within(&self.runtime, 60 * self.timeout, self.provider.close()).await;
+        let closed = within(&*self.runtime, 60 * self.timeout, self.provider.close()).await;
         if let Err(error) = closed.unwrap_or(Err(ProviderError::Timeout)) {
             tracing::warn!("cannot close the {} provider: {error}", self.provider.name());
         }
@@ -77,11 +77,11 @@ impl Guarded {
 
     /// Waits for `work` as long as for a call.
     pub async fn in_time<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        within(&self.runtime, self.timeout, work).await
+        within(&*self.runtime, self.timeout, work).await
     }
 
-    pub fn runtime(&self) -> &SideRuntime {
-        &self.runtime
+    pub fn runtime(&self) -> &dyn Runtime {
+        &*self.runtime
     }
 
     async fn call<T, F>(&self, operation: Operation, call: impl FnOnce() -> F) -> Option<T>
@@ -112,7 +112,7 @@ impl Guarded {
 
     fn should_skip(&self) -> bool {
         let claim_try =
-            |at| Some(uptime()).filter(|&now| now >= at).map(|now| now + RETRY_INTERVAL);
+            |at| Some(self.runtime.now()).filter(|&now| now >= at).map(|now| now + RETRY_INTERVAL);
         self.failures.load(Relaxed) >= FAILURES_TO_SKIP
             && self.next_try.fetch_update(Relaxed, Relaxed, claim_try).is_err()
     }
@@ -125,7 +125,7 @@ impl Guarded {
     }
 
     fn note_failure(&self, error: &ProviderError) {
-        self.next_try.store(uptime() + RETRY_INTERVAL, Relaxed);
+        self.next_try.store(self.runtime.now() + RETRY_INTERVAL, Relaxed);
         let before =
             self.failures.fetch_update(Relaxed, Relaxed, |failures| failures.checked_add(1));
         if before == Ok(FAILURES_TO_SKIP - 1) {
@@ -139,7 +139,7 @@ impl Guarded {
 
 /// Waits for `work`, for at most `limit`. One that is ready at once costs no timer.
 pub(super) async fn within<T>(
-    runtime: &SideRuntime,
+    runtime: &dyn Runtime,
     limit: Duration,
     work: impl Future<Output = T>,
 ) -> Option<T> {
@@ -147,9 +147,7 @@ pub(super) async fn within<T>(
     let mut timer = None;
     poll_fn(|cx| match work.as_mut().poll(cx) {
         Poll::Ready(output) => Poll::Ready(Some(output)),
-        Poll::Pending => {
-            timer.get_or_insert_with(|| Box::pin(runtime.sleep(limit))).poll(cx).map(|()| None)
-        }
+        Poll::Pending => timer.get_or_insert_with(|| runtime.sleep(limit)).poll(cx).map(|()| None),
     })
     .await
 }

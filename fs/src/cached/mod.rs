@@ -9,6 +9,7 @@ mod metrics;
 mod mutate;
 mod names;
 mod options;
+mod runtime;
 mod tokens;
 mod trust;
 
@@ -25,6 +26,7 @@ use self::metrics::{Counter, Recorder};
 use self::mutate::Reach;
 use self::names::{Kind, Names};
 pub use self::options::CacheOptions;
+pub use self::runtime::Runtime;
 use self::tokens::Tokens;
 use self::trust::Trust;
 use crate::{
@@ -53,7 +55,7 @@ struct Cache {
     flights: Flights,
     metrics: Arc<Recorder>,
     /// For timers, retries, and mutations whose caller has gone.
-    runtime: Arc<SideRuntime>,
+    runtime: Arc<dyn Runtime>,
 }
 
 impl CachedFileSystem {
@@ -66,6 +68,16 @@ impl CachedFileSystem {
         let refused =
             |error| Error::new(ErrorKind::Backend, format_args!("cannot start the cache: {error}"));
         let runtime = Arc::new(SideRuntime::start("ragfs-cache").map_err(refused)?);
+        Ok(Self::with_runtime(backend, provider, options, runtime))
+    }
+
+    /// The same, on `runtime` rather than on a thread of its own.
+    pub fn with_runtime(
+        backend: Arc<dyn FileSystem>,
+        provider: Arc<dyn CacheProvider>,
+        options: CacheOptions,
+        runtime: Arc<dyn Runtime>,
+    ) -> Self {
         let Backend { identity, is_local } = backend.backend();
         let names = Names::new(&options.namespace, &identity);
         let metrics = Arc::<Recorder>::default();
@@ -76,11 +88,11 @@ impl CachedFileSystem {
             runtime.clone(),
             metrics.clone(),
         ));
-        Ok(Self(Arc::new(Cache {
+        Self(Arc::new(Cache {
             backend,
             is_local,
             tokens: is_shared.then(|| Tokens::new(names.clone(), provider.clone())),
-            trust: Trust::new(&options),
+            trust: Trust::new(&options, runtime.clone()),
             flights: Flights::default(),
             options,
             names,
@@ -88,7 +100,7 @@ impl CachedFileSystem {
             is_exact,
             metrics,
             runtime,
-        })))
+        }))
     }
 
     /// What the cache has done so far.

@@ -54,7 +54,7 @@ struct Unfinished<'a> {
 impl Drop for Unfinished<'_> {
     fn drop(&mut self) {
         if let Some(work) = self.work.take() {
-            self.cache.runtime.handle().spawn(work);
+            self.cache.runtime.spawn(Box::pin(async { _ = work.await }));
         }
     }
 }

@@ -3,14 +3,13 @@
 //! Each scope has a random token there, which every mutation of it replaces.
 //! What was read under some tokens is trusted only while they stay the same.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use ragfs_core::Millis;
-use ragfs_host::uptime;
 use ragfs_providers::Object;
 
 use super::guarded::Guarded;
@@ -21,10 +20,6 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 /// More tokens than this to retry become one: the root's.
 const MAX_PENDING: usize = 1024;
 const CREATION_LOCKS: usize = 64;
-
-pub(super) fn random() -> u64 {
-    getrandom::u64().expect("the system has randomness")
-}
 
 /// Some tokens in one word. `None` if one is missing.
 pub(super) type Digest = Option<u64>;
@@ -103,7 +98,7 @@ pub(super) struct Tokens {
 
 #[derive(Default)]
 struct Pending {
-    until: HashMap<Bytes, Millis>,
+    until: BTreeMap<Bytes, Millis>,
     has_task: bool,
 }
 
@@ -163,7 +158,7 @@ impl Tokens {
 
     /// Tries once to replace the pending tokens.
     pub async fn retry(&self) {
-        let (began, tried) = (uptime(), self.pending.lock().until.clone());
+        let (began, tried) = (self.provider.runtime().now(), self.pending.lock().until.clone());
         if !tried.is_empty() && self.replace(tried.keys().cloned()).await.is_some() {
             self.pending.lock().until.retain(|_, until| *until >= began);
         }
@@ -171,7 +166,7 @@ impl Tokens {
 
     fn postpone(self: &Arc<Self>, keys: impl Iterator<Item = (Bytes, Millis)>) {
         // No retry that has already begun can make up for these.
-        let now = uptime();
+        let now = self.provider.runtime().now();
         let mut pending = self.pending.lock();
         for (key, until) in keys {
             let known = pending.until.entry(key).or_default();
@@ -179,10 +174,10 @@ impl Tokens {
         }
         if pending.until.len() > MAX_PENDING {
             let until = pending.until.values().copied().max().unwrap_or(now);
-            pending.until = HashMap::from([(self.names.token(Scope::Subtree("/")), until)]);
+            pending.until = BTreeMap::from([(self.names.token(Scope::Subtree("/")), until)]);
         }
         if !std::mem::replace(&mut pending.has_task, true) {
-            self.provider.runtime().handle().spawn(keep_retrying(Arc::downgrade(self)));
+            self.provider.runtime().spawn(Box::pin(keep_retrying(Arc::downgrade(self))));
         }
     }
 
@@ -195,26 +190,29 @@ impl Tokens {
 
     /// Returns the digest of the new values.
     async fn create(&self, keys: impl IntoIterator<Item = Bytes>) -> Digest {
-        let (objects, digest) = fresh(keys);
+        let (objects, digest) = self.fresh(keys);
         self.provider.put_many(objects).await.and(digest)
     }
 
     /// The provider may be serving other processes well, however it has just treated us.
     async fn replace(&self, keys: impl IntoIterator<Item = Bytes>) -> Option<()> {
-        self.provider.put_many_regardless(fresh(keys).0).await
+        self.provider.put_many_regardless(self.fresh(keys).0).await
+    }
+
+    fn fresh(&self, keys: impl IntoIterator<Item = Bytes>) -> (Vec<Object>, Digest) {
+        let tokens: Vec<_> =
+            keys.into_iter().map(|key| (key, self.provider.runtime().random())).collect();
+        let digest = digest(tokens.iter().map(|&(_, token)| Some(token)));
+        let object = |(key, token): (Bytes, u64)| Object::new(key, token.to_le_bytes().to_vec());
+        (tokens.into_iter().map(object).collect(), digest)
     }
 }
 
-fn fresh(keys: impl IntoIterator<Item = Bytes>) -> (Vec<Object>, Digest) {
-    let tokens: Vec<_> = keys.into_iter().map(|key| (key, random())).collect();
-    let digest = digest(tokens.iter().map(|&(_, token)| Some(token)));
-    let object = |(key, token): (Bytes, u64)| Object::new(key, token.to_le_bytes().to_vec());
-    (tokens.into_iter().map(object).collect(), digest)
-}
-
 async fn keep_retrying(tokens: Weak<Tokens>) {
-    loop {
-        tokio::time::sleep(RETRY_INTERVAL).await;
+    // Nothing is held during a pause, or this task would keep its own runtime alive.
+    let pause = |tokens: Arc<Tokens>| tokens.provider.runtime().sleep(RETRY_INTERVAL);
+    while let Some(pause) = tokens.upgrade().map(pause) {
+        pause.await;
         let Some(tokens) = tokens.upgrade() else { return };
         tokens.retry().await;
         let mut pending = tokens.pending.lock();

@@ -1,14 +1,14 @@
 //! What this process knows for itself: the core's tables, by path.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use ragfs_core::Millis;
 use ragfs_core::trust::{Generations, Ledger, Proof, Stamp};
-use ragfs_host::uptime;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::CacheOptions;
 use super::names::{Kind, Scope};
+use super::{CacheOptions, Runtime};
 use crate::FsPath;
 
 /// 1.5 MiB.
@@ -33,29 +33,32 @@ pub(super) struct Trust {
     lifetime: Millis,
     settle_time: Millis,
     seed: u64,
+    runtime: Arc<dyn Runtime>,
 }
 
 impl Trust {
-    pub fn new(options: &CacheOptions) -> Self {
+    pub fn new(options: &CacheOptions, runtime: Arc<dyn Runtime>) -> Self {
         let millis = |duration: Duration| duration.as_millis().try_into().unwrap_or(Millis::MAX);
         Self {
             generations: Generations::new(GENERATION_SLOTS),
             ledger: Ledger::new(PROOFS),
             lifetime: millis(options.revalidate_after),
             settle_time: millis(options.settle_time),
-            seed: super::tokens::random(),
+            seed: runtime.random(),
+            runtime,
         }
     }
 
     /// Take one before reading the backend.
     pub fn stamp(&self) -> Stamp {
-        self.generations.stamp(uptime())
+        self.generations.stamp(self.runtime.now())
     }
 
     /// Whether what was read from `since` on still holds, as far as this process knows.
     pub fn holds(&self, kind: Kind, path: &FsPath, since: Stamp) -> bool {
         let scopes = Scope::of_object(kind, path).map(|scope| self.hash(scope));
-        uptime() - since.time < self.lifetime && self.generations.is_unchanged(scopes, since)
+        self.runtime.now() - since.time < self.lifetime
+            && self.generations.is_unchanged(scopes, since)
     }
 
     pub fn record(&self, witness: Witness, path: &FsPath, proof: Proof) {
@@ -83,7 +86,8 @@ impl Trust {
 
     /// Returns the time until which the mutation may yet land, if its outcome is unknown.
     pub fn end(&self, scopes: &[u64], is_known: bool) -> Option<Millis> {
-        let unsettled_until = (!is_known).then(|| uptime().saturating_add(self.settle_time));
+        let unsettled_until =
+            (!is_known).then(|| self.runtime.now().saturating_add(self.settle_time));
         self.generations.end(scopes, unsettled_until);
         unsettled_until
     }

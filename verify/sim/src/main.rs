@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::{Parser, ValueEnum};
-use ragfs_sim::{Report, store};
+use ragfs_sim::{Report, files, store};
 
 /// Runs the real store and cached filesystem against models, while all around them fails.
 #[derive(Parser)]
@@ -45,7 +45,7 @@ fn main() -> ExitCode {
         for part in args.only.as_ref().map_or(Part::value_variants(), std::slice::from_ref) {
             let outcome = match part {
                 Part::Store => store::run(seed),
-                Part::Files => continue,
+                Part::Files => files::run(seed),
             };
             match outcome {
                 Ok(report) => total += report,

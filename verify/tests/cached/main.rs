@@ -1,8 +1,6 @@
 //! The cached filesystem, mostly over a backend whose hits no `stat` checks.
 
-mod hostile;
 mod merging;
-mod model;
 #[cfg(any(feature = "mooncake", feature = "yuanrong"))]
 mod native;
 mod on_cluster;
@@ -10,7 +8,6 @@ mod on_disk;
 mod on_s3;
 mod policy;
 mod stale_cases;
-mod tree_fs;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -18,9 +15,8 @@ use std::time::{Duration, Instant};
 use futures_lite::future::block_on;
 use ragfs_fs::{ByteRange, CacheOptions, CacheStatus, CachedFileSystem, FileSystem, FsPath};
 use ragfs_providers::{CacheProvider, MemoryProvider, RedisConfig, RedisProvider};
+use ragfs_sim::files::TreeFs;
 use ragfs_verify::harness::RedisServer;
-
-use crate::tree_fs::TreeFs;
 
 fn path(text: &str) -> FsPath {
     text.parse().unwrap()

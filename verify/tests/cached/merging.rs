@@ -3,8 +3,8 @@
 use futures_lite::future::{block_on, poll_once};
 use futures_util::future::join_all;
 use ragfs_fs::FileSystem;
+use ragfs_sim::files::TreeFs;
 
-use crate::tree_fs::TreeFs;
 use crate::{cache, memory, path, read_until_hit, write};
 
 #[test]

@@ -6,10 +6,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use futures_lite::future::block_on;
+use ragfs_sim::files::{TreeFs, hits_of_processes};
 use ragfs_verify::harness::NativeService;
 
-use crate::tree_fs::TreeFs;
-use crate::{cache, model, read, write};
+use crate::{cache, read, write};
 
 #[test]
 fn two_processes_see_each_others_writes() {
@@ -18,7 +18,7 @@ fn two_processes_see_each_others_writes() {
     for provider in &providers {
         block_on(provider.get("connected".into())).unwrap();
     }
-    assert!(model::hits_of_processes(&providers, 3) > 100);
+    assert!(hits_of_processes(&providers, 3) > 100);
     for provider in providers {
         block_on(provider.close()).unwrap();
     }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use ragfs_fs::{CacheStatus, CachedFileSystem};
 use ragfs_providers::{RagfsConfig, RagfsProvider};
+use ragfs_sim::files::TreeFs;
 use ragfs_verify::harness::{Cluster, Shell, eventually};
 
-use crate::tree_fs::TreeFs;
 use crate::{cache, fetch, read, write};
 
 #[test]

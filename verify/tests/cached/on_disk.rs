@@ -8,9 +8,9 @@ use ragfs_fs::backend::LocalFs;
 use ragfs_fs::{CacheStatus, FileSystem, WriteMode};
 use ragfs_host::{DATA_FILE, Options};
 use ragfs_providers::StoreProvider;
+use ragfs_sim::files::TreeFs;
 use ragfs_verify::harness::{scratch_dir, value};
 
-use crate::tree_fs::TreeFs;
 use crate::{cache, fetch, memory, names, path, read, read_until_hit, write};
 
 #[test]

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use futures_lite::future::block_on;
 use ragfs_fs::{ByteRange, CacheOptions, CacheStatus, CachedFileSystem, FileSystem};
+use ragfs_sim::files::TreeFs;
 use ragfs_verify::harness::RedisServer;
 
-use crate::tree_fs::TreeFs;
 use crate::{cache, fetch, memory, names, path, read, read_until_hit, redis, write};
 
 #[test]

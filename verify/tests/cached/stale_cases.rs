@@ -1,12 +1,14 @@
 //! The ways in which other caches of files have served old content, or stalled.
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
+use std::time::Duration;
 
 use futures_lite::future::block_on;
-use ragfs_fs::{CacheStatus, CachedFileSystem, FileSystem};
+use ragfs_fs::{CacheOptions, CacheStatus, CachedFileSystem, ErrorKind, FileSystem};
+use ragfs_sim::files::{TreeFs, hits_of_processes};
 use ragfs_verify::harness::RedisServer;
 
-use crate::tree_fs::TreeFs;
 use crate::{cache, fetch, memory, names, path, read, read_until_hit, redis, write};
 
 /// Caches two files and their listing.
@@ -58,7 +60,7 @@ fn writes_during_an_outage_hold_when_redis_returns_with_the_old_objects() {
     assert_changed(&cache(&backend, redis(&server)));
     assert_changed(&first);
     // The writer goes on trying to announce its writes, so this one learns of them too.
-    thread::sleep(std::time::Duration::from_secs(2));
+    thread::sleep(Duration::from_secs(2));
     assert_changed(&bystander);
 }
 
@@ -208,4 +210,32 @@ fn a_writer_that_is_skipping_redis_still_tells_the_others() {
     server.resume();
     write(&writer, "/d/changed", "new");
     assert_eq!(read(&reader, "/d/changed").unwrap(), "new");
+}
+
+#[test]
+fn a_write_of_unknown_outcome_keeps_its_path_out_of_the_cache_for_a_while() {
+    let backend = TreeFs::new("unsettled");
+    let options = CacheOptions { settle_time: Duration::from_secs(1), ..Default::default() };
+    let fs = CachedFileSystem::new(backend.clone(), memory(), options).unwrap();
+    backend.fails_next.store(true, SeqCst);
+    assert_eq!(
+        block_on(fs.write(&path("/f"), "first".into())).unwrap_err().kind(),
+        ErrorKind::Backend
+    );
+    assert_eq!(read(&fs, "/f").unwrap(), "first");
+    // As an attempt of that write would, which landed late.
+    write(&*backend, "/f", "late");
+    assert_eq!(read(&fs, "/f").unwrap(), "late");
+
+    thread::sleep(Duration::from_secs(1));
+    read(&fs, "/f");
+    backend.take_reads();
+    assert_eq!((read(&fs, "/f").unwrap(), backend.take_reads()), ("late".into(), [0; 3]));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn two_processes_see_each_others_writes_through_one_redis() {
+    let server = RedisServer::start();
+    assert!(hits_of_processes(&[redis(&server), redis(&server)], 20) > 2_000);
 }

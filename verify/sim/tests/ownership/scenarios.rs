@@ -65,3 +65,45 @@ fn a_candidate_has_no_lease_of_its_own() {
     assert!(world.is_whole());
     assert_safe(&world);
 }
+
+#[test]
+fn a_last_survivor_outwaits_the_lease_of_a_candidate_that_it_never_heard_of() {
+    let mut world = patient(&[0, 1, 2]);
+    world.isolate(2, Link::Lossy, Link::Lossy);
+    world.start(3);
+    world.run(10);
+    world.kill(0);
+    world.kill(1);
+    // Node 2 finds all that it knows of stopped, while node 3 still serves on their word.
+    world.isolate(2, Link::Up, Link::Up);
+    world.isolate(3, Link::Lossy, Link::Lossy);
+    world.run(10);
+    assert_safe(&world);
+}
+
+#[test]
+fn a_node_that_is_restored_from_before_a_turn_of_its_own_keeps_nothing() {
+    let mut world = World::formed(&[0, 1, 2]);
+    let backup = world.nodes[2].disk.clone();
+    world.kill(2);
+    world.run(10);
+    world.start(2);
+    world.run(10);
+    world.kill(2);
+    world.nodes[2].disk = backup;
+    world.start(2);
+    world.run(5);
+    assert!(world.is_whole());
+    assert_safe(&world);
+}
+
+#[test]
+fn a_cluster_that_restarts_slowly_is_warm() {
+    let mut world = World::formed(&[0, 1, 2]);
+    (0..3).for_each(|node| world.kill(node));
+    for node in 0..3 {
+        world.start(node);
+        world.run(12);
+    }
+    assert!(world.is_whole() && !world.has_lost_values());
+}

@@ -57,7 +57,7 @@ pub enum Link {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Node {
     process: Option<Ownership>,
-    disk: Stored,
+    pub disk: Stored,
     pub is_paused: bool,
     pub is_isolated: bool,
     /// An operator has removed it, and so never starts it again.

@@ -39,3 +39,20 @@ fn the_seeds_that_once_failed_pass() {
     // A power loss, behind a clean superblock that had missed a write or been put back.
     pass(store::run, [1648, 1824, 1998, 2307, 2397, 4163]);
 }
+
+#[cfg(feature = "full")]
+mod filesystem {
+    use ragfs_sim::files;
+
+    use super::*;
+
+    #[test]
+    fn the_promises_hold_and_the_hard_cases_come_up() {
+        assert_covered(&pass(files::run, 0..500), 11);
+    }
+
+    #[test]
+    fn a_seed_always_gives_the_same_run() {
+        assert_repeatable(files::run);
+    }
+}

@@ -1,90 +1,26 @@
-//! A remote backend in memory, which remembers each of its states and can be slowed, held or failed.
+//! A backend in memory, which remembers each of its states and can be slowed, held or failed.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, LazyLock, Mutex};
-use std::time::UNIX_EPOCH;
+use std::sync::{Arc, Mutex};
 
 use futures_lite::future::yield_now;
-use ragfs_fs::ErrorKind::*;
+use ragfs_fs::ErrorKind::{DirectoryNotEmpty, InvalidOperation};
 use ragfs_fs::{
-    Backend, Body, ByteRange, Bytes, CacheStatus, DirEntry, ErrorKind, FileSystem, FsPath, Listing,
-    Metadata, OpenFile, Result, Validator, WriteMode, async_trait,
+    Backend, Body, ByteRange, Bytes, CacheStatus, ErrorKind, FileSystem, FsPath, Listing, Metadata,
+    OpenFile, Result, WriteMode, async_trait,
 };
 
-/// Every file's time, so that equal content has equal metadata.
-static STARTED: LazyLock<i64> = LazyLock::new(|| UNIX_EPOCH.elapsed().unwrap().as_secs() as i64);
+use super::tree::{Tree, require};
 
-/// The files, and the directories (`None`), at one moment.
-#[derive(Clone)]
-pub struct Tree(BTreeMap<FsPath, Option<Bytes>>);
-
-impl Tree {
-    fn node(&self, path: &FsPath) -> Result<&Option<Bytes>> {
-        let is_under_file =
-            path.ancestors().any(|dir| self.0.get(&crate::path(dir)).is_some_and(Option::is_some));
-        self.0.get(path).ok_or(if is_under_file { NotADirectory } else { NotFound }.at(path))
-    }
-
-    pub fn stat(&self, path: &FsPath) -> Result<Metadata> {
-        let content = self.node(path)?.as_deref();
-        let (size, validator) =
-            (content.map_or(0, <[u8]>::len) as u64, content.map(Validator::new));
-        Ok(Metadata { size, mode: 0o644, modified: *STARTED, is_dir: content.is_none(), validator })
-    }
-
-    pub fn read(&self, path: &FsPath) -> Result<Bytes> {
-        self.node(path)?.clone().ok_or(IsADirectory.at(path))
-    }
-
-    pub fn list(&self, dir: &FsPath) -> Result<Listing> {
-        require(self.node(dir)?.is_none(), NotADirectory, dir)?;
-        let children = self.0.keys().filter(|path| path.parent().as_ref() == Some(dir));
-        let entry = |path: &FsPath| DirEntry {
-            name: path.name().into(),
-            metadata: self.stat(path).unwrap(),
-            is_link: false,
-        };
-        Ok(Listing { entries: children.map(entry).collect(), validator: None })
-    }
-
-    /// What is at a path whose directory exists.
-    fn slot(&self, path: &FsPath) -> Result<Option<&Option<Bytes>>> {
-        path.parent().map(|dir| self.list(&dir)).transpose()?;
-        Ok(self.0.get(path))
-    }
-
-    fn make(&mut self, path: &FsPath, node: Option<Bytes>) -> Result<()> {
-        require(self.slot(path)?.is_none(), AlreadyExists, path)?;
-        self.0.insert(path.clone(), node);
-        Ok(())
-    }
-
-    fn edit(&mut self, path: &FsPath, edit: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
-        let mut content =
-            if self.slot(path)?.is_some() { self.read(path)?.to_vec() } else { Vec::new() };
-        edit(&mut content);
-        self.0.insert(path.clone(), Some(content.into()));
-        Ok(())
-    }
-
-    fn take(&mut self, top: &FsPath) -> Result<Vec<(FsPath, Option<Bytes>)>> {
-        require(!top.is_root(), InvalidOperation, top)?;
-        self.node(top)?;
-        Ok(self.0.extract_if(.., |path, _| path.starts_with(top)).collect())
-    }
-}
-
-fn require(is_so: bool, otherwise: ErrorKind, path: &FsPath) -> Result<()> {
-    if is_so { Ok(()) } else { Err(otherwise.at(path)) }
-}
-
+/// One user's way to the backend.
+#[derive(Default)]
 pub struct TreeFs {
+    author: usize,
     name: &'static str,
     /// Every state that it has been in.
-    pub history: Mutex<Vec<Tree>>,
+    pub(super) history: Arc<Mutex<Vec<Tree>>>,
     /// With one, each call takes a random number of turns before and after its moment.
-    pub jitter: Mutex<Option<fastrand::Rng>>,
+    jitter: Option<Mutex<fastrand::Rng>>,
     /// The next call waits, after its moment, until `release`.
     holds_next: AtomicBool,
     is_released: AtomicBool,
@@ -95,17 +31,28 @@ pub struct TreeFs {
 }
 
 impl TreeFs {
+    /// An empty remote backend, whose hits no `stat` checks.
     pub fn new(name: &'static str) -> Arc<Self> {
-        let history = vec![Tree([(FsPath::root(), None)].into())].into();
-        let (jitter, holds_next, is_released, fails_next, reads) = Default::default();
-        Arc::new(Self { name, history, jitter, holds_next, is_released, fails_next, reads })
+        Self::starting_from(name, Tree::new(false))
     }
 
+    pub(super) fn starting_from(name: &'static str, tree: Tree) -> Arc<Self> {
+        Arc::new(Self { name, history: Arc::new(vec![tree].into()), ..Self::default() })
+    }
+
+    /// Another way to the same files, on which calls take a while.
+    pub(super) fn for_author(&self, author: usize, seed: u64) -> Arc<Self> {
+        let (history, jitter) = (self.history.clone(), Some(fastrand::Rng::with_seed(seed).into()));
+        Arc::new(Self { author, name: self.name, history, jitter, ..Self::default() })
+    }
+
+    /// Has the next call wait, once it has taken effect.
     pub fn hold_next(&self) {
         self.is_released.store(false, SeqCst);
         self.holds_next.store(true, SeqCst);
     }
 
+    /// Lets that call end.
     pub fn release(&self) {
         self.is_released.store(true, SeqCst);
     }
@@ -121,8 +68,8 @@ impl TreeFs {
     }
 
     async fn call<T>(&self, moment: impl FnOnce(&mut Vec<Tree>) -> T) -> T {
-        let turns =
-            || self.jitter.lock().unwrap().as_mut().map_or(0, |rng| rng.u32(..40) >> rng.u32(..5));
+        let draw = |rng: &mut fastrand::Rng| rng.u32(..40) >> rng.u32(..5);
+        let turns = || self.jitter.as_ref().map_or(0, |rng| draw(&mut rng.lock().unwrap()));
         for _ in 0..turns() {
             yield_now().await;
         }
@@ -144,6 +91,7 @@ impl TreeFs {
         let moment = |history: &mut Vec<Tree>| {
             let mut tree = history.last().unwrap().clone();
             change(&mut tree)?;
+            tree.author = self.author;
             history.push(tree);
             require(!self.fails_next.swap(false, SeqCst), ErrorKind::Backend, &FsPath::root())
         };
@@ -154,7 +102,7 @@ impl TreeFs {
 #[async_trait]
 impl FileSystem for TreeFs {
     fn backend(&self) -> Backend {
-        Backend { identity: self.name.into(), is_local: false }
+        Backend { identity: self.name.into(), is_local: self.history.lock().unwrap()[0].is_local }
     }
 
     async fn open(&self, path: &FsPath, range: ByteRange) -> Result<OpenFile> {
@@ -215,22 +163,6 @@ impl FileSystem for TreeFs {
     }
 
     async fn rename(&self, from: &FsPath, to: &FsPath) -> Result<()> {
-        let rename = |tree: &mut Tree| {
-            require(!from.is_root() && !to.is_root(), InvalidOperation, from)?;
-            let is_dir = tree.node(from)?.is_none();
-            match tree.slot(to)? {
-                _ if from == to => return Ok(()),
-                _ if to.starts_with(from) => return Err(InvalidOperation.at(to)),
-                Some(None) if !is_dir => return Err(IsADirectory.at(to)),
-                Some(None) => require(tree.list(to)?.entries.is_empty(), DirectoryNotEmpty, to)?,
-                Some(Some(_)) => require(!is_dir, NotADirectory, to)?,
-                None => {}
-            }
-            for (path, node) in tree.take(from)? {
-                tree.0.insert(to.join(&path.as_str()[from.as_str().len()..])?, node);
-            }
-            Ok(())
-        };
-        self.change(rename).await
+        self.change(|tree| tree.rename(from, to)).await
     }
 }
