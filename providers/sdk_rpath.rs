@@ -1,5 +1,5 @@
 //! The build script of each crate that links a program or a library, as cargo passes no linker
-//! argument up from a dependency.
+//! argument up from a dependency. They reach it by symbolic links, which `cargo package` follows.
 
 /// Lets what is linked find Yuanrong's SDK with no `LD_LIBRARY_PATH`.
 pub fn main() {

@@ -4,11 +4,10 @@ use std::io;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_lite::future::block_on;
 use ragfs_core::{Error, Usage};
 
 use crate::device::{Device, Plain, Threads};
-use crate::{OpenError, Options, Recovery, Store};
+use crate::{OpenError, Options, Recovery, Store, block_on};
 
 /// A [`Store`] whose calls run on the caller's thread. Clones share it.
 ///
@@ -31,6 +30,12 @@ impl<D: Device> From<&Store<D>> for BlockingStore {
     }
 }
 
+impl From<&BlockingStore> for Store {
+    fn from(store: &BlockingStore) -> Self {
+        store.0.with_device(Threads)
+    }
+}
+
 impl BlockingStore {
     /// See [`Store::open`].
     pub fn open(options: &Options) -> Result<Self, OpenError> {
@@ -40,6 +45,20 @@ impl BlockingStore {
     /// See [`Store::get`].
     pub fn get(&self, key: impl AsRef<[u8]>) -> Result<Option<Bytes>, Error> {
         block_on(self.0.get(key))
+    }
+
+    /// Lends the value to `copy`, with no allocation if it is in RAM. `copy` may run under a
+    /// lock, so it should do no more than that.
+    #[inline]
+    pub fn get_with<T>(
+        &self,
+        key: impl AsRef<[u8]>,
+        mut copy: impl FnMut(&[u8]) -> T,
+    ) -> Result<Option<T>, Error> {
+        match self.0.get_now(key.as_ref(), usize::MAX, &mut copy) {
+            Some(copied) => Ok(copied),
+            None => Ok(self.get(key)?.map(|value| copy(&value))),
+        }
     }
 
     /// See [`Store::get_many`]. The disk reads overlap, on a pool of threads.
@@ -55,6 +74,11 @@ impl BlockingStore {
         ttl: Option<Duration>,
     ) -> Result<(), Error> {
         block_on(self.0.put(key, value, ttl))
+    }
+
+    /// See [`Store::check_put`].
+    pub fn check_put(&self, key_len: usize, value_len: usize) -> Result<(), Error> {
+        self.0.check_put(key_len, value_len)
     }
 
     /// See [`Store::delete`].

@@ -17,6 +17,7 @@
 //!
 //! [`Store`] works under any async runtime, and [`BlockingStore`] with none.
 
+mod block_on;
 mod blocking_store;
 pub mod device;
 mod disk_io;
@@ -32,6 +33,7 @@ mod recovery;
 mod store;
 mod system;
 
+pub use block_on::block_on;
 pub use blocking_store::BlockingStore;
 pub use bytes::Bytes;
 pub use disk_io::DiskIo;

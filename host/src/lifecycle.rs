@@ -6,13 +6,12 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{io, panic};
 
-use futures_lite::future::block_on;
 use parking_lot::Mutex;
 use ragfs_core::{Boot, Engine, Next, Opening, Start};
 
 use crate::files::{FileDisk, Files};
 use crate::platform::Os;
-use crate::{OpenError, Options, Recovery, system};
+use crate::{OpenError, Options, Recovery, block_on, system};
 
 /// An open store. The last handle to go closes it.
 pub(crate) struct Running {

@@ -1,6 +1,5 @@
 //! Links the plug-in so that it is safe inside another program.
 
-#[path = "../sdk_rpath.rs"]
 mod sdk_rpath;
 
 fn main() {

@@ -14,6 +14,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
+use self::output::Output;
 use self::sources::Sources;
 use crate::{Shell, version};
 
@@ -31,6 +32,11 @@ enum Command {
     Cache(cache::Action),
     /// Work with the files of a running server.
     Fs(fs::FsArgs),
+    /// Print a script that completes these commands in a shell.
+    Completions {
+        /// The shell.
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Runs the command that the process was given. Bad usage exits with 2, and any other error with 1.
@@ -42,6 +48,7 @@ pub fn main<S: Shell>() -> ExitCode {
         Command::Doctor(sources) => doctor::run::<S>(&sources),
         Command::Cache(action) => return cache::run(S::NAME, action),
         Command::Fs(args) => return fs::run(S::NAME, args),
+        Command::Completions { shell } => return complete(S::NAME, shell),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -50,4 +57,11 @@ pub fn main<S: Shell>() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn complete(program: &str, shell: clap_complete::Shell) -> ExitCode {
+    // The generator panics if a write fails, so it isn't given the pipe.
+    let (mut script, mut out) = (Vec::new(), Output::new());
+    clap_complete::generate(shell, &mut Command::command(), program, &mut script);
+    output::finish(program, out.bytes(&script).and_then(|()| out.flush()), 1)
 }

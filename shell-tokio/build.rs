@@ -1,0 +1,1 @@
+../providers/sdk_rpath.rs
