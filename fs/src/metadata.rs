@@ -57,3 +57,10 @@ pub struct Listing {
     /// What `stat` said of the directory before its entries were read.
     pub validator: Option<Validator>,
 }
+
+impl Listing {
+    /// The most entries that a backend gathers for one call, as it holds them all in memory.
+    pub const MAX_ENTRIES: usize = 1_000_000;
+    pub(crate) const TOO_MANY: &str =
+        "it holds over 1,000,000 entries; name its files or subdirectories, or split it up";
+}

@@ -13,8 +13,10 @@ pub struct FsPath(Arc<str>);
 impl FsPath {
     /// The longest path, in bytes.
     pub const MAX_LEN: usize = 4096;
+    /// The most segments. The cache's work on a path grows with their number times its length.
+    pub const MAX_DEPTH: usize = 256;
 
-    /// Normalises `text`. A `..` segment, a NUL, or too great a length is an invalid path.
+    /// Normalises `text`. A `..` segment, a NUL, or too great a length or depth is an invalid path.
     pub fn new(text: &str) -> Result<Self> {
         Self::root().join(text)
     }
@@ -43,6 +45,9 @@ impl FsPath {
             }
             path.push('/');
             path.push_str(segment);
+        }
+        if path.len() > 2 * Self::MAX_DEPTH && path.matches('/').count() > Self::MAX_DEPTH {
+            return Err(invalid("it is over 256 levels deep"));
         }
         Ok(if path.is_empty() { Self::root() } else { Self(path.into()) })
     }
@@ -118,7 +123,7 @@ mod tests {
 
     #[test]
     fn no_path_leaves_the_root() {
-        for text in ["..", "/a/../b", "a/..", "a\0", &"a/".repeat(2049)] {
+        for text in ["..", "/a/../b", "a/..", "a\0", &"a".repeat(4096), &"a/".repeat(257)] {
             assert_eq!(FsPath::new(text).unwrap_err().kind(), ErrorKind::InvalidPath);
         }
     }

@@ -39,7 +39,8 @@ pub(super) async fn glob<F: FileSystem + ?Sized>(
     let (level_limit, wanted) = (options.level_limit, options.page_size);
     let plan = Plan { order: Order::Bytes, level_limit, wanted, visit: &visit };
     let mut walk = Walk::under(fs, path, plan).await?;
-    let (entries, has_more) = page(&mut walk, path, 0, options.page_size).await?;
+    let advice = "page with page_size and continuation_token, or narrow the pattern";
+    let (entries, has_more) = page(&mut walk, path, 0, options.page_size, advice).await?;
     let next_token = entries.last().filter(|_| has_more).map(|last| last.path.to_string());
     Ok(Entries { entries, truncated: has_more || walk.was_cut().await?, next_token })
 }

@@ -5,7 +5,7 @@ use super::line_regex::LineRegex;
 use super::order::Order;
 use super::scan::Scan;
 use super::walk::{Node, Plan, Visit, Walk};
-use super::{GrepOptions, MAX_CONTEXT, Matches, invalid, unless_vanished};
+use super::{GrepOptions, MAX_CONTEXT, Match, Matches, invalid, unless_vanished};
 use crate::{FileSystem, FsPath, Result};
 
 pub(super) async fn grep<F: FileSystem + ?Sized>(
@@ -32,11 +32,14 @@ pub(super) async fn grep<F: FileSystem + ?Sized>(
     let mut files = Files::new(Walk::from(fs, start, plan).await?, wanted);
 
     let (mut matches, limit) = (Vec::new(), wanted.unwrap_or(usize::MAX));
+    let mut bytes = 0;
     while let Some((path, file)) = files.next().await? {
         // One more than fits tells whether the limit cuts anything off.
         let wanted = (limit - matches.len()).saturating_add(1);
-        let scan = Scan::new(&mut regex, options, start, &path, wanted);
-        matches.append(&mut unless_vanished(scan.run(file.body).await)?.unwrap_or_default());
+        let scan = Scan::new(&mut regex, options, start, &path, wanted, bytes);
+        let mut found = unless_vanished(scan.run(file.body).await)?.unwrap_or_default();
+        bytes += found.iter().map(Match::bytes).sum::<usize>();
+        matches.append(&mut found);
         if matches.len() > limit {
             matches.truncate(limit);
             return Ok(Matches { matches, truncated: true });

@@ -26,6 +26,8 @@ pub const MAX_PATTERN_LEN: usize = 8 << 10;
 pub const MAX_CONTEXT: usize = 1000;
 /// The longest line of a text file that grep searches, in bytes. A longer one is an error.
 pub const MAX_LINE_LEN: usize = 64 << 20;
+/// The most memory that one call's result may take, in bytes. A larger one is an error.
+pub const MAX_RESULT_BYTES: usize = 256 << 20;
 
 /// What every [`FileSystem`] can do with its listings and reads.
 ///
@@ -73,6 +75,12 @@ impl<F: FileSystem + ?Sized> Search for F {}
 fn invalid(what: &str, cause: impl Display) -> Error {
     let cause = cause.to_string().replace(char::is_control, " ");
     Error::new(ErrorKind::InvalidOperation, format_args!("invalid {what}: {cause}"))
+}
+
+/// `advice` says how to ask for less.
+fn too_many_results(start: &FsPath, advice: &str) -> Error {
+    let cause = format_args!("the result would take over {} MiB; {advice}", MAX_RESULT_BYTES >> 20);
+    ErrorKind::TooLarge.because(start, cause)
 }
 
 fn check_pattern_len(pattern: &str) -> Result<()> {

@@ -1,4 +1,4 @@
-//! What a caller may ask for. Every default is recursive and unlimited.
+//! What a caller may ask for. Every default is recursive, and asks for all.
 
 use serde::Deserialize;
 

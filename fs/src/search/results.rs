@@ -29,6 +29,13 @@ pub struct Entry {
     pub is_link: bool,
 }
 
+impl Entry {
+    /// The memory that it takes.
+    pub(super) fn bytes(&self) -> usize {
+        size_of::<Self>() + self.path.as_str().len() + self.rel_path.len()
+    }
+}
+
 /// Matching lines, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Matches {
@@ -55,6 +62,15 @@ pub struct Match {
     pub after_context: Vec<ContextLine>,
 }
 
+impl Match {
+    /// The memory that it takes, with its path as if that weren't shared: in JSON it isn't.
+    pub(super) fn bytes(&self) -> usize {
+        let context = self.before_context.iter().chain(&self.after_context).map(ContextLine::bytes);
+        let texts = self.file.len() + self.path.as_str().len() + self.content.len();
+        size_of::<Self>() + texts + context.sum::<usize>()
+    }
+}
+
 /// A line near a match.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct ContextLine {
@@ -62,6 +78,13 @@ pub struct ContextLine {
     pub line: u64,
     /// Its text, without its ending.
     pub content: String,
+}
+
+impl ContextLine {
+    /// The memory that it takes.
+    pub(super) fn bytes(&self) -> usize {
+        size_of::<Self>() + self.content.len()
+    }
 }
 
 /// How much has been fetched.

@@ -9,7 +9,7 @@ use memchr::{memchr, memchr_iter, memchr2, memmem, memrchr};
 
 use super::line_regex::LineRegex;
 use super::walk::relative;
-use super::{ContextLine, GrepOptions, MAX_LINE_LEN, Match};
+use super::{ContextLine, GrepOptions, MAX_LINE_LEN, MAX_RESULT_BYTES, Match, too_many_results};
 use crate::{Body, ErrorKind, FsPath, Result};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
@@ -23,6 +23,8 @@ pub(super) struct Scan<'a> {
     path: &'a FsPath,
     wanted: usize,
     matches: Vec<Match>,
+    /// The memory that they take, with those of earlier files.
+    bytes: usize,
     /// How many of the matches have all their context.
     complete: usize,
     /// The number of the last line passed.
@@ -35,13 +37,14 @@ pub(super) struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    /// For up to `wanted` matches in the file `path`, in a grep of `start`.
+    /// For up to `wanted` matches in the file `path`, in a grep of `start` that holds `bytes`.
     pub fn new(
         regex: &'a mut LineRegex,
         options: &'a GrepOptions,
         start: &'a FsPath,
         path: &'a FsPath,
         wanted: usize,
+        bytes: usize,
     ) -> Self {
         Self {
             regex,
@@ -50,6 +53,7 @@ impl<'a> Scan<'a> {
             path,
             wanted,
             matches: Vec::new(),
+            bytes,
             complete: 0,
             line: 0,
             recent: VecDeque::new(),
@@ -69,7 +73,7 @@ impl<'a> Scan<'a> {
                 Some(at) if memchr(0, &bytes[at..]).is_some() => {}
                 Some(_) => self.search(&without_crlf(bytes), true),
             }
-            return Ok(self.matches);
+            return self.finish();
         }
         let mut pieces = body.into_stream();
         while let Some(piece) = pieces.try_next().await? {
@@ -84,12 +88,20 @@ impl<'a> Scan<'a> {
         }
         let last_line = mem::take(&mut self.partial);
         self.search(&last_line, true);
+        self.finish()
+    }
+
+    fn finish(self) -> Result<Vec<Match>> {
+        if self.bytes > MAX_RESULT_BYTES {
+            let advice = "set node_limit, or narrow the pattern, the context or the path";
+            return Err(too_many_results(self.start, advice));
+        }
         Ok(self.matches)
     }
 
     /// Searches the lines that `block` completes, and keeps the rest for later.
     fn feed(&mut self, block: &[u8]) {
-        if self.has_overlong_line || self.complete == self.wanted {
+        if self.has_overlong_line || self.complete == self.wanted || self.bytes > MAX_RESULT_BYTES {
             return;
         }
         if self.partial.len() + memchr(b'\n', block).unwrap_or(block.len()) > MAX_LINE_LEN {
@@ -116,6 +128,7 @@ impl<'a> Scan<'a> {
         let (text, mut at) = (lines.strip_suffix(b"\n").unwrap_or(lines), 0);
         while at <= text.len()
             && self.matches.len() < self.wanted
+            && self.bytes <= MAX_RESULT_BYTES
             && let Some(line) = self.regex.find_line(text, at)
         {
             if line.start > at {
@@ -132,14 +145,16 @@ impl<'a> Scan<'a> {
     fn record(&mut self, line: &[u8]) {
         let before_context = self.recent.iter().cloned().collect();
         self.pass(line);
-        self.matches.push(Match {
+        let found = Match {
             file: relative(self.path, self.start).to_owned(),
             path: self.path.clone(),
             line: self.line,
             content: String::from_utf8_lossy(line).into_owned(),
             before_context,
             after_context: Vec::new(),
-        });
+        };
+        self.bytes += found.bytes();
+        self.matches.push(found);
         self.complete += usize::from(self.options.after_context == 0);
     }
 
@@ -155,13 +170,24 @@ impl<'a> Scan<'a> {
         };
 
         for Match { after_context: after, .. } in &mut self.matches[self.complete..] {
-            after.extend(lines().zip(first..).take(after_context - after.len()).map(context));
+            if self.bytes > MAX_RESULT_BYTES {
+                return;
+            }
+            let more = lines().zip(first..).take(after_context - after.len()).map(context);
+            after.extend(more.inspect(|line| self.bytes += line.bytes()));
             self.complete += usize::from(after.len() == after_context);
         }
 
         let last = lines().rev().zip((first..=self.line).rev()).take(before_context);
         self.recent.extend(last.map(context).collect::<Vec<_>>().into_iter().rev());
         self.recent.drain(..self.recent.len().saturating_sub(before_context));
+        // A match with more than this before it is refused, whatever else it has there.
+        let mut kept = 0;
+        let last_needed = self.recent.iter().rposition(|line| {
+            kept += line.bytes();
+            kept > MAX_RESULT_BYTES
+        });
+        self.recent.drain(..last_needed.unwrap_or(0));
     }
 }
 

@@ -2,5 +2,6 @@
 
 mod fixture;
 mod grep;
+mod limits;
 mod listings;
 mod work;

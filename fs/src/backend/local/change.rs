@@ -105,7 +105,10 @@ impl Change {
         match (self.existing()?.is_dir(), with_content) {
             (false, _) => self.dir.remove_file(&self.name)?,
             (true, false) => self.dir.remove_dir(&self.name)?,
-            (true, true) => self.dir.remove_dir_all(&self.name)?,
+            (true, true) => {
+                check_depth(&self.dir.open_dir(&self.name)?, 1)?;
+                self.dir.remove_dir_all(&self.name)?;
+            }
         }
         self.sync_dir()
     }
@@ -145,6 +148,18 @@ impl Change {
         // The change is made by now, so no error may pass for a refusal.
         self.dir.open(".").and_then(|dir| dir.sync_all()).map_err(io::Error::other)
     }
+}
+
+/// Renames can make a tree of any depth, and cap-std's removal would overflow the stack on it.
+fn check_depth(dir: &Dir, level: usize) -> io::Result<()> {
+    if level > FsPath::MAX_DEPTH {
+        let cause = "it is over 256 levels deep; move its deeper parts up first";
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
+    }
+    dir.entries()?.try_for_each(|entry| match entry? {
+        entry if entry.file_type()?.is_dir() => check_depth(&entry.open_dir()?, level + 1),
+        _ => Ok(()),
+    })
 }
 
 impl Drop for Change {

@@ -80,6 +80,9 @@ pub(super) fn list(root: &Root, path: &FsPath) -> io::Result<Listing> {
             };
         }
         if status.is_file() || status.is_dir() {
+            if listing.entries.len() == Listing::MAX_ENTRIES {
+                return Err(io::Error::new(io::ErrorKind::FileTooLarge, Listing::TOO_MANY));
+            }
             listing.entries.push(DirEntry { name, metadata: describe(&status, None), is_link });
         }
     }

@@ -4,6 +4,7 @@ use http::Method;
 use percent_encoding::percent_decode_str;
 
 use super::{Bucket, Failure, Object, Outcome, Request, xml};
+use crate::{ErrorKind, Listing};
 
 /// What a listing found.
 #[derive(Default)]
@@ -58,7 +59,11 @@ impl Bucket {
             let mut page: xml::ListPage = xml::parse(&answer.body)?;
             let (is_truncated, next) = (page.is_truncated, page.next_continuation_token.take());
             found.add(page, prefix);
-            if !is_truncated || found.objects.len() + found.prefixes.len() >= enough {
+            let count = found.objects.len() + found.prefixes.len();
+            // The directory's own marker is no entry.
+            if count > Listing::MAX_ENTRIES + 1 {
+                return Err(Failure::Other(ErrorKind::TooLarge, Listing::TOO_MANY.into()));
+            } else if !is_truncated || count >= enough {
                 return Ok(found);
             } else if next.is_none() || next == token {
                 return Err(Failure::backend("S3 cut a listing short"));
