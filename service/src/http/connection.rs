@@ -4,19 +4,20 @@ use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
 use std::error::Error;
 use std::future::poll_fn;
-use std::io::{self, IoSlice};
 use std::pin::{Pin, pin};
-use std::task::{Context, Poll, ready};
+use std::task::{Poll, ready};
 use std::time::Duration;
 
 use futures_lite::FutureExt;
 use futures_lite::future::yield_now;
 use hyper::body::{Body, Incoming};
-use hyper::rt::{Read, ReadBuf, ReadBufCursor, Write};
+use hyper::rt::{Read, ReadBuf, Write};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper::{Method, Request, Response};
+use hyper::{Method, Request, Response, StatusCode};
 
+use super::reply::Refusal;
+use super::watched::{Turn, Watched};
 use crate::Shell;
 use crate::server::Watch;
 
@@ -44,9 +45,10 @@ where
     B: Body<Error: Into<Box<dyn Error + Send + Sync>>> + 'static,
     F: Future<Output = Response<B>>,
 {
-    let is_body_unread = &Cell::new(false);
+    let (is_body_unread, turn) = (&Cell::new(false), &Cell::new(Turn::Hypers));
     let service = service_fn(|request: Request<Incoming>| {
         watch.set_handling(true);
+        turn.set(Turn::Ours);
         let has_body = !request.body().is_end_stream();
         let is_put = request.method() == Method::PUT;
         let reply = handle(request);
@@ -57,12 +59,14 @@ where
             Ok::<_, Infallible>(reply)
         }
     });
+    let mut parse_error = None;
     let should_linger = {
         let mut builder = http1::Builder::new();
         // Vectored writes send a value from where it is, under its budget, rather than from a copy.
         builder.max_buf_size(BUFFER_BYTES).writev(true).header_read_timeout(None);
         builder.half_close(half_close == HalfClose::Waits);
-        let mut connection = pin!(builder.serve_connection(Watched { stream, watch }, service));
+        let mut connection =
+            pin!(builder.serve_connection(Watched { stream, watch, turn }, service));
         let mut is_draining = false;
         poll_fn(|cx| {
             watch.wake_on_change(cx.waker());
@@ -72,25 +76,63 @@ where
             if watch.is_draining() && !std::mem::replace(&mut is_draining, true) {
                 connection.as_mut().graceful_shutdown();
             }
-            let outcome = ready!(connection.as_mut().poll(cx));
-            Poll::Ready(is_body_unread.get() || outcome.is_err_and(|error| error.is_parse()))
+            parse_error = ready!(connection.as_mut().poll(cx)).err().filter(hyper::Error::is_parse);
+            Poll::Ready(is_body_unread.get() || parse_error.is_some())
         })
         .await
     };
-    Ending { should_linger }
+    let refusal = match (turn.get(), parse_error) {
+        (Turn::Refused(status), Some(error)) => Some(unparsed(status, &error)),
+        _ => None,
+    };
+    Ending { should_linger, refusal }
+}
+
+fn unparsed(status: StatusCode, error: &hyper::Error) -> Refusal {
+    match status {
+        StatusCode::BAD_REQUEST => {
+            Refusal::bad_request(format_args!("the request isn't valid HTTP/1.1: {error}"))
+        }
+        _ => Refusal::new(status, "the request's line and headers are over 32 KiB or 100 headers"),
+    }
 }
 
 /// What is left to do for a connection that is no longer HTTP.
 #[must_use]
 pub(super) struct Ending {
     should_linger: bool,
+    /// Of a request that couldn't be parsed.
+    refusal: Option<Refusal>,
 }
 
 impl Ending {
-    pub async fn close<S: Shell>(self, stream: RefCell<S::Stream>) {
-        if self.should_linger {
-            linger::<S>(&mut stream.into_inner()).await;
+    /// `describe` gives a refusal's content type and body.
+    pub async fn close<S: Shell>(
+        self,
+        stream: RefCell<S::Stream>,
+        describe: fn(Refusal) -> (&'static str, String),
+    ) {
+        let mut stream = stream.into_inner();
+        if let Some(refusal) = self.refusal {
+            let (status, (content_type, body)) = (refusal.status, describe(refusal));
+            let reply = format!(
+                "HTTP/1.1 {status}\r\ncontent-type: {content_type}\r\nconnection: close\r\n\
+                 content-length: {}\r\n\r\n{body}",
+                body.len()
+            );
+            S::sleep(LINGER).or(send(&mut stream, reply.as_bytes())).await;
         }
+        if self.should_linger {
+            linger::<S>(&mut stream).await;
+        }
+    }
+}
+
+async fn send(stream: &mut (impl Write + Unpin), mut bytes: &[u8]) {
+    while !bytes.is_empty()
+        && let Ok(len @ 1..) = poll_fn(|cx| Pin::new(&mut *stream).poll_write(cx, bytes)).await
+    {
+        bytes = &bytes[len..];
     }
 }
 
@@ -110,49 +152,5 @@ async fn discard(stream: &mut (impl Read + Write + Unpin)) {
             return;
         }
         yield_now().await;
-    }
-}
-
-/// Tells the watch whether the client is taking what we write.
-struct Watched<'a, T> {
-    stream: &'a RefCell<T>,
-    watch: &'a Watch,
-}
-
-impl<T: Read + Unpin> Read for Watched<'_, T> {
-    fn poll_read(
-        self: Pin<&mut Self>,
-        cx: &mut Context,
-        buf: ReadBufCursor,
-    ) -> Poll<io::Result<()>> {
-        Pin::new(&mut *self.stream.borrow_mut()).poll_read(cx, buf)
-    }
-}
-
-impl<T: Write + Unpin> Write for Watched<'_, T> {
-    fn poll_write(self: Pin<&mut Self>, cx: &mut Context, buf: &[u8]) -> Poll<io::Result<usize>> {
-        self.poll_write_vectored(cx, &[IoSlice::new(buf)])
-    }
-
-    fn poll_write_vectored(
-        self: Pin<&mut Self>,
-        cx: &mut Context,
-        bufs: &[IoSlice],
-    ) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut *self.stream.borrow_mut()).poll_write_vectored(cx, bufs);
-        self.watch.note_write(written.is_pending());
-        written
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        true
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut *self.stream.borrow_mut()).poll_flush(cx)
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut *self.stream.borrow_mut()).poll_shutdown(cx)
     }
 }

@@ -9,6 +9,7 @@ mod memory;
 mod reply;
 mod target;
 mod upgrade;
+mod watched;
 
 use std::cell::{Cell, RefCell};
 use std::net::IpAddr;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use self::connection::HalfClose;
 pub(crate) use self::connection::linger;
 pub(crate) use self::files::{Access, Files};
+use self::reply::Refusal;
 use crate::resp::{self, Caller};
 use crate::server::{Node, Watch, Worker};
 use crate::shell::{Shell, has_hung_up};
@@ -53,7 +55,7 @@ pub(crate) async fn serve_data<S: Shell>(worker: &Worker<S>, stream: S::Stream, 
     if is_upgraded.get() {
         resp::serve(worker, stream.into_inner(), watch, Caller::Node).await;
     } else {
-        ending.close::<S>(stream).await;
+        ending.close::<S>(stream, Refusal::describe).await;
     }
 }
 
@@ -62,7 +64,7 @@ pub(crate) async fn serve_files<S: Shell>(node: &Node, stream: S::Stream, watch:
     let handle = |request| files::handle::<S>(node, files, watch, request);
     let stream = RefCell::new(stream);
     let ending = connection::serve::<S, _, _>(&stream, watch, HalfClose::Cancels, handle).await;
-    ending.close::<S>(stream).await;
+    ending.close::<S>(stream, files::describe).await;
 }
 
 /// `local_ip` is where the client reached us.
@@ -75,5 +77,5 @@ pub(crate) async fn serve_control<S: Shell>(
     let handle = |request| async move { control::handle(node, local_ip, &request).await };
     let stream = RefCell::new(stream);
     let ending = connection::serve::<S, _, _>(&stream, watch, HalfClose::Waits, handle).await;
-    ending.close::<S>(stream).await;
+    ending.close::<S>(stream, Refusal::describe).await;
 }

@@ -86,9 +86,18 @@ impl Refusal {
         Self::overloaded(format_args!("max_concurrent_requests ({most}) are in progress"))
     }
 
+    /// Its content type and body.
+    pub fn describe(self) -> (&'static str, String) {
+        ("text/plain", self.text())
+    }
+
+    fn text(&self) -> String {
+        format!("{}: {}", self.status, self.cause)
+    }
+
     pub fn into_reply(self) -> Reply {
         tracing::debug!(status = self.status.as_u16(), "refused a request: {}", self.cause);
-        let mut reply = reply(self.status, TEXT, format!("{}: {}", self.status, self.cause));
+        let mut reply = reply(self.status, TEXT, self.text());
         let advice = match self.status {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
             StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, "1")),

@@ -111,6 +111,11 @@ impl Watch {
         self.is_draining.get()
     }
 
+    /// Whether no request is being handled, and no reply is still to be sent.
+    pub fn is_between_requests(&self) -> bool {
+        !(self.is_handling.get() || self.is_streaming.get() || self.is_blocked.get())
+    }
+
     pub fn set_handling(&self, is_handling: bool) {
         self.is_handling.set(is_handling);
         self.quiet_ticks.set(0);

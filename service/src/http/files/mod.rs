@@ -112,6 +112,11 @@ fn route<B>(request: &Request<B>) -> Result<(Operation, &'static str), Failure> 
     Ok((operation, name))
 }
 
+/// A refusal's content type and body, on this port.
+pub(super) fn describe(refusal: Refusal) -> (&'static str, String) {
+    ("application/json", String::from_utf8_lossy(&Failure::from(refusal).to_json()).into())
+}
+
 /// One request that is being handled.
 struct Call<'a> {
     node: &'a Node,
