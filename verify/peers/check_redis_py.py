@@ -43,6 +43,17 @@ def check(client: Any) -> None:
     replies = pipeline.execute()
     assert replies[1::2] == [f"{n:100}".encode() for n in range(10_000)]
 
+    # Far too much of both: the server says so, and the connection goes on.
+    for _ in range(600):
+        pipeline.set("large", bytes(100_000)).get("large")
+    try:
+        pipeline.execute()
+    except redis.ResponseError as error:
+        assert "a pipeline of over 4 MiB each way" in str(error)
+    else:
+        raise AssertionError("the server held 60 MB each way")
+    assert client.get("a") == b"1"
+
 
 if __name__ == "__main__":
     for protocol in (2, 3):

@@ -29,8 +29,11 @@ impl<S: Shell> Connection<'_, S> {
     pub async fn serve(&mut self, watch: &Rc<Watch>) -> Result<(), End> {
         let mut input = Input::new(self.cx.node);
         while !watch.is_draining() {
-            // Redis clients don't expect an idle connection to be closed.
-            watch.set_handling(self.session.is_authenticated);
+            // To go on sending without reading gains a client no time.
+            if !self.wire.is_overrun() {
+                // Redis clients don't expect an idle connection to be closed.
+                watch.set_handling(self.session.is_authenticated);
+            }
             match input.bytes().first() {
                 None => input.read(&mut self.wire).await?,
                 Some(b'*') => self.complete_frame(&mut input).await?,
@@ -84,6 +87,12 @@ impl<S: Shell> Connection<'_, S> {
                 Err(stop) => break stop,
             };
             let Some(name) = args.next() else { continue };
+            if pipeline.wire.is_overrun() {
+                pipeline.run().await?;
+                cx.tally.errors.add_one();
+                pipeline.wire.refuse().await?;
+                continue;
+            }
             let outcome: Outcome = match commands::find(name, &args, session, cx.tally) {
                 Ok(Run::Key(parse)) => match parse(args).and_then(|it| check(cx, it)) {
                     Ok((key, op)) => {

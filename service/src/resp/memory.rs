@@ -66,21 +66,31 @@ impl Share {
 pub(super) struct Spool {
     bytes: VecDeque<u8>,
     share: Share,
+    limit: usize,
 }
 
 impl Spool {
     pub fn new(budget: &Arc<Budget>) -> Self {
-        Self { bytes: VecDeque::new(), share: Share::of(budget) }
+        Self { bytes: VecDeque::new(), share: Share::of(budget), limit: SPOOL_BYTES }
     }
 
     /// Makes room for `len` more bytes, if the limit and the budget allow.
     pub fn reserve(&mut self, len: usize) -> bool {
         let capacity = (self.bytes.len() + len).next_power_of_two();
-        let has_room = capacity <= SPOOL_BYTES && self.share.try_cover(capacity);
+        let has_room = capacity <= self.limit && self.share.try_cover(capacity);
         if has_room {
             self.bytes.reserve_exact(capacity - self.bytes.len());
         }
         has_room
+    }
+
+    /// Lets it take up to half of the budget, until it has been emptied.
+    pub fn stretch(&mut self) {
+        self.limit = SPOOL_BYTES.max(self.share.budget.total() / 2);
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len()
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -96,7 +106,7 @@ impl Spool {
     pub fn consume(&mut self, len: usize) {
         self.bytes.drain(..len);
         if self.bytes.is_empty() {
-            self.bytes = VecDeque::new();
+            (self.bytes, self.limit) = (VecDeque::new(), SPOOL_BYTES);
             self.share.release();
         }
     }

@@ -1,7 +1,8 @@
 //! A socket whose other end may write a long pipeline before it reads anything.
 //!
 //! While that end takes nothing, what it sends is spooled. Once that spool is full, what we
-//! have for it is. Once both are, we wait, and the watch ends a connection that stays so.
+//! have for it is. Once both are, we wait. If it still takes nothing, it is waiting for us too:
+//! it has overrun, and its further commands are only counted, each to be answered with an error.
 
 use std::future::poll_fn;
 use std::io::IoSlice;
@@ -9,6 +10,7 @@ use std::mem;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use futures_lite::future::poll_once;
 use hyper::rt::{Read, ReadBuf, Write};
@@ -16,11 +18,13 @@ use hyper::rt::{Read, ReadBuf, Write};
 use super::End;
 use super::memory::{FREE_BYTES, Spool};
 use super::reply::{push_bulk, push_number};
-use crate::Shell;
 use crate::server::{Node, Watch};
+use crate::shell::{Shell, within};
 
 /// Output is sent once there is this much, and a longer string is sent from where it is.
 pub(super) const CHUNK_BYTES: usize = 64 << 10;
+const OVERRUN: &[u8] =
+    b"-ERR not run: a pipeline of over 4 MiB each way must be split, or read\r\n";
 
 pub(super) struct Wire<S: Shell> {
     pub stream: S::Stream,
@@ -29,12 +33,17 @@ pub(super) struct Wire<S: Shell> {
     watch: Rc<Watch>,
     unread: Spool,
     unsent: Spool,
+    /// How long both spools may be full. The watch allows longer.
+    patience: Duration,
+    /// From an overrun until all has been sent: the refusals that are to follow `unsent`.
+    refusals: Option<usize>,
 }
 
 impl<S: Shell> Wire<S> {
     pub fn new(stream: S::Stream, watch: Rc<Watch>, node: &Node) -> Self {
         let (unread, unsent) = (Spool::new(&node.uploads), Spool::new(&node.downloads));
-        Self { stream, out: Vec::new(), watch, unread, unsent }
+        let patience = node.body_timeout / 5;
+        Self { stream, out: Vec::new(), watch, unread, unsent, patience, refusals: None }
     }
 
     /// Sends what there is, and then reads at least a byte.
@@ -77,6 +86,18 @@ impl<S: Shell> Wire<S> {
         self.unsent.front().is_some()
     }
 
+    #[inline]
+    pub fn is_overrun(&self) -> bool {
+        self.refusals.is_some()
+    }
+
+    /// Answers a command that came in an overrun. That takes no memory.
+    pub async fn refuse(&mut self) -> Result<(), End> {
+        self.send().await?;
+        *self.refusals.get_or_insert(0) += 1;
+        Ok(())
+    }
+
     /// Sends the output, or spools it.
     pub async fn send(&mut self) -> Result<(), End> {
         if self.out.is_empty() { Ok(()) } else { self.send_with(&[], &[]).await }
@@ -100,21 +121,42 @@ impl<S: Shell> Wire<S> {
     async fn send_with(&mut self, string: &[u8], end: &[u8]) -> Result<(), End> {
         let mut out = mem::take(&mut self.out);
         let mut parts = [&out, string, end];
-        poll_fn(|cx| {
-            self.check_watch(cx)?;
-            if self.poll_write(cx, &mut parts)?.is_pending() {
-                ready!(self.poll_spool_input(cx))?;
-                if !self.unsent.reserve(parts.iter().map(|part| part.len()).sum()) {
-                    return Poll::Pending;
-                }
-                parts.iter().for_each(|part| self.unsent.push(part));
-            }
-            Poll::Ready(Ok(()))
-        })
-        .await?;
+        while !poll_fn(|cx| self.poll_send(cx, &mut parts)).await? {
+            Box::pin(self.await_reader(&mut parts)).await?;
+        }
         out.clear();
         self.out = out;
         Ok(())
+    }
+
+    /// `false` if both spools are full.
+    fn poll_send(&mut self, cx: &mut Context, parts: &mut [&[u8]; 3]) -> Poll<Result<bool, End>> {
+        self.check_watch(cx)?;
+        if self.poll_write(cx, parts)?.is_pending() {
+            ready!(self.poll_spool_input(cx))?;
+            if !self.unsent.reserve(len_of(parts)) {
+                return Poll::Ready(Ok(false));
+            }
+            parts.iter().for_each(|part| self.unsent.push(part));
+        }
+        Poll::Ready(Ok(true))
+    }
+
+    /// Waits until the other end takes something, or has overrun.
+    async fn await_reader(&mut self, parts: &mut [&[u8]; 3]) -> Result<(), End> {
+        let (patience, waiting) = (self.patience, self.unsent.len() + len_of(parts));
+        let progress = poll_fn(|cx| {
+            self.check_watch(cx)?;
+            let is_stuck = self.poll_write(cx, parts)?.is_pending()
+                && self.unsent.len() + len_of(parts) == waiting;
+            if is_stuck { Poll::Pending } else { Poll::Ready(Ok(())) }
+        });
+        within::<S, _>(patience, progress).await.unwrap_or_else(|| {
+            // The commands that have begun still need room for their replies.
+            self.unsent.stretch();
+            self.refusals.get_or_insert(0);
+            Ok(())
+        })
     }
 
     /// Ready once the spool is full.
@@ -141,6 +183,9 @@ impl<S: Shell> Wire<S> {
     /// Writes the spool and then `parts`, and takes what is written off them.
     fn poll_write(&mut self, cx: &mut Context, parts: &mut [&[u8]; 3]) -> Poll<Result<(), End>> {
         loop {
+            if let (Some(refusals), None) = (self.refusals, self.unsent.front()) {
+                self.spool_refusals(refusals, len_of(parts));
+            }
             let stream = Pin::new(&mut self.stream);
             let written = match (self.unsent.front(), *parts) {
                 (None, [[], [], []]) => return Poll::Ready(Ok(())),
@@ -159,8 +204,20 @@ impl<S: Shell> Wire<S> {
         }
     }
 
+    /// Refills the empty spool, or ends the overrun if nothing is left to send.
+    #[cold]
+    fn spool_refusals(&mut self, refusals: usize, other_bytes: usize) {
+        let count = refusals.min(FREE_BYTES / OVERRUN.len());
+        self.unsent.push(&OVERRUN.repeat(count));
+        self.refusals = (refusals + other_bytes > 0).then_some(refusals - count);
+    }
+
     fn check_watch(&self, cx: &Context) -> Result<(), End> {
         self.watch.wake_on_change(cx.waker());
         if self.watch.has_timed_out() { Err(End::Gone) } else { Ok(()) }
     }
+}
+
+fn len_of(parts: &[&[u8]; 3]) -> usize {
+    parts.iter().map(|part| part.len()).sum()
 }

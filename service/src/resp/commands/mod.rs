@@ -108,7 +108,10 @@ pub(super) fn find(
         return Err(NO_AUTH);
     }
     if args.len() > MAX_SESSION_ARGS && matches!(command.run, Run::Session(_)) {
-        return Err(Error::arity(command.name));
+        let name = command.name;
+        return Err(Error::new(format_args!(
+            "'{name}' takes at most {MAX_SESSION_ARGS} arguments"
+        )));
     }
     tally.commands[at].add_one();
     Ok(&command.run)
