@@ -16,7 +16,9 @@ pub fn memory_limit() -> u64 {
         system.process(pid)?.cgroup_limits()
     });
     let limits = [cgroup, system.cgroup_limits()].into_iter().flatten();
-    limits.map(|limits| limits.total_memory).fold(system.total_memory(), u64::min)
+    let limits = limits.map(|limits| limits.total_memory).chain([system.total_memory()]);
+    // What can't be read, as without `/proc` or a free descriptor, is given as 0.
+    limits.filter(|&limit| limit > 0).min().unwrap_or(u64::MAX)
 }
 
 /// Tells this boot of the machine from every other. 0 is unknown.

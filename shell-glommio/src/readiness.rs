@@ -48,6 +48,11 @@ pub struct Readiness {
 }
 
 impl Readiness {
+    /// Opens this thread's epoll, as by its first client there may be no descriptor left.
+    pub fn prepare() -> io::Result<()> {
+        Sockets::of_this_thread().map(drop)
+    }
+
     pub fn register(socket: &mut TcpStream) -> io::Result<Self> {
         let sockets = Sockets::of_this_thread()?;
         let key = sockets.states.borrow_mut().insert([State::MayBeReady, State::MayBeReady]);

@@ -10,8 +10,9 @@ use glommio::{LocalExecutor, LocalExecutorBuilder};
 use ragfs_host::device::Ring;
 use ragfs_service::{Placement, Shell};
 use rustix::process::{Resource, getrlimit};
-use rustix::thread::{CpuSet, sched_getaffinity};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
+use crate::readiness::Readiness;
 use crate::stream::Stream;
 use crate::watchdog::Watchdog;
 
@@ -35,7 +36,7 @@ impl Shell for Glommio {
             if getrlimit(Resource::Memlock).current.is_some_and(|limit| limit < MIN_MEMLOCK) {
                 Err(io::Error::other("the limit on locked memory, `ulimit -l`, is under 512 KiB"))
             } else {
-                Ring::new().and_then(|_| executor(glommio::Placement::Unbound))
+                Ring::new().and_then(|_| executor())
             };
         usable.map(drop).map_err(|error| {
             let cause = error.to_string().replace('\n', " ");
@@ -46,7 +47,8 @@ impl Shell for Glommio {
     fn run(placement: Placement, worker: impl Future<Output = ()>) -> io::Result<()> {
         // Started first, so that it doesn't inherit the executor's one core.
         let watchdog = Watchdog::start()?;
-        watchdog.guard(&executor(core_for(placement)?)?, worker);
+        pin(placement)?;
+        watchdog.guard(&executor()?, worker);
         Ok(())
     }
 
@@ -67,6 +69,7 @@ impl Shell for Glommio {
     }
 
     fn device() -> io::Result<Ring> {
+        Readiness::prepare()?;
         let ring = Ring::new()?;
         let fd = PollableFd::new(ring.clone())?;
         Self::spawn(async move {
@@ -77,20 +80,23 @@ impl Shell for Glommio {
     }
 }
 
-fn executor(placement: glommio::Placement) -> io::Result<LocalExecutor> {
+fn executor() -> io::Result<LocalExecutor> {
     // Its pool of locked buffers is for its own files, which we don't use.
-    let executor = LocalExecutorBuilder::new(placement).io_memory(0).preempt_timer(TURN).make();
+    let executor = LocalExecutorBuilder::default().io_memory(0).preempt_timer(TURN).make();
     executor.map_err(|error| io::Error::other(error.to_string()))
 }
 
 /// Pins only when there is one worker for each core. Otherwise every server on
 /// a machine would pick the same first few.
-fn core_for(placement: Placement) -> io::Result<glommio::Placement> {
+///
+/// glommio's own pinning panics where it can't read `/sys`.
+fn pin(placement: Placement) -> io::Result<()> {
     let allowed = sched_getaffinity(None)?;
     let cores: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
-    Ok(if cores.len() == placement.count {
-        glommio::Placement::Fixed(cores[placement.index])
-    } else {
-        glommio::Placement::Unbound
-    })
+    if cores.len() == placement.count {
+        let mut one = CpuSet::new();
+        one.set(cores[placement.index]);
+        sched_setaffinity(None, &one)?;
+    }
+    Ok(())
 }

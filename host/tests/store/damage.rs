@@ -46,7 +46,7 @@ fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
 #[test]
 fn each_kind_of_damage_is_survived_and_named() {
     type Damage = fn(&Path);
-    let cases: [(&str, Damage, &str); 9] = [
+    let cases: [(&str, Damage, &str); 10] = [
         (DATA_FILE, |_| (), "warm start after a clean stop: recovered 150"),
         (DATA_FILE, |path| edit(path, |bytes| bytes[13] ^= 1), "header is damaged"),
         (DATA_FILE, |path| edit(path, |bytes| bytes.truncate(bytes.len() / 2)), "truncated"),
@@ -58,6 +58,7 @@ fn each_kind_of_damage_is_survived_and_named() {
             |path| edit(path, |bytes| bytes.truncate(bytes.len() / 2)),
             "journal is missing",
         ),
+        (JOURNAL_FILE, |path| edit(path, Vec::clear), "journal is missing"),
         (JOURNAL_FILE, |path| fs::remove_file(path).unwrap(), "journal is missing"),
         // The checkpoint has a second copy.
         (JOURNAL_FILE, |path| edit(path, |bytes| bytes[..64].fill(0xff)), "recovered 150"),

@@ -52,15 +52,39 @@ impl Identity {
         Ok(stored)
     }
 
+    /// The last version stays as the next draft, so that a full disk doesn't stop a start.
     pub(super) fn save(&self, dir: &Path) -> io::Result<()> {
-        let draft = dir.join(FILE).with_extension("json.new");
-        let mut file =
-            File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-        file.write_all(&serde_json::to_vec_pretty(self)?)?;
-        file.sync_data()?;
-        fs::rename(draft, dir.join(FILE))?;
+        let (path, json) = (dir.join(FILE), serde_json::to_vec_pretty(self)?);
+        let draft = path.with_extension("json.new");
+        let write_draft = || {
+            let mut file = File::options()
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .mode(0o600)
+                .open(&draft)?;
+            file.write_all(&json)?;
+            file.set_len(json.len() as u64)?;
+            file.sync_data()
+        };
+        write_draft()?;
+        if exchange(&draft, &path).is_err() {
+            fs::rename(&draft, &path)?;
+            _ = write_draft();
+        }
         File::open(dir)?.sync_all()
     }
+}
+
+#[cfg(target_os = "linux")]
+fn exchange(a: &Path, b: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    Ok(renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn exchange(_: &Path, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 #[cfg(test)]
