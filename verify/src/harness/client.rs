@@ -101,7 +101,7 @@ impl Client {
     /// The bytes of a request.
     pub fn encode(method: &str, target: &str, body: &[u8]) -> Vec<u8> {
         let head = format!(
-            "{method} {target} HTTP/1.1\r\nhost: ragfs\r\ncontent-length: {}\r\n\r\n",
+            "{method} {target} HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}\r\n\r\n",
             body.len()
         );
         [head.as_bytes(), body].concat()

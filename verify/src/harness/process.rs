@@ -64,6 +64,16 @@ impl Process {
         self.figure("status", "VmHWM:") * 1024
     }
 
+    /// The memory that it has resident now, in bytes, apart from its code and mapped files.
+    pub fn memory(&self) -> u64 {
+        self.figure("status", "RssAnon:") * 1024
+    }
+
+    /// How many descriptors it has open.
+    pub fn descriptors(&self) -> u64 {
+        fs::read_dir(format!("/proc/{}/fd", self.0.id())).expect("this is Linux").count() as u64
+    }
+
     /// The bytes that it has read from storage itself, not from the page cache.
     pub fn disk_read_bytes(&self) -> u64 {
         self.figure("io", "read_bytes:")

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ragfs_verify::harness::{Client, Cluster, Shell};
 
-use crate::history::History;
+use crate::history::Clients;
 use crate::{SMALL, keys};
 
 #[test]
@@ -12,12 +12,12 @@ fn no_read_is_stale_through_a_pause_under_glommio() {
     let cluster = Cluster::start(Shell::Glommio, 3, SMALL);
     let key = cluster.key_of(1);
     cluster.put(1, &key, "old");
-    History::during((0..3).map(|node| cluster.data(node)).collect(), |history| {
-        history.wait_for_progress();
+    Clients::during((0..3).map(|node| cluster.data(node)).collect(), |clients| {
+        clients.wait_for_progress();
         let mut waiting = cluster.node(1).client();
         cluster.node(1).process.pause();
         cluster.wait_for_ring_at(&[0, 2], 2);
-        history.wait_for_progress();
+        clients.wait_for_progress();
 
         // This is the first thing that it sees when it wakes.
         cluster.put(0, &key, "new");
@@ -26,21 +26,21 @@ fn no_read_is_stale_through_a_pause_under_glommio() {
         assert_ne!(waiting.receive().unwrap().text(), "old");
         cluster.wait_for_ring(3);
         assert_eq!(cluster.get(1, &key), None);
-        history.wait_for_progress();
+        clients.wait_for_progress();
     });
 }
 
 #[test]
 fn no_read_is_stale_through_a_kill_a_join_and_a_rolling_restart() {
     let mut cluster = Cluster::start(Shell::Tokio, 3, SMALL);
-    History::during((0..4).map(|node| cluster.data(node)).collect(), |history| {
-        history.wait_for_progress();
+    Clients::during((0..4).map(|node| cluster.data(node)).collect(), |clients| {
+        clients.wait_for_progress();
         cluster.kill(0);
-        history.wait_for_progress();
+        clients.wait_for_progress();
         cluster.start_node(0);
         cluster.start_node(3);
         cluster.wait_for_ring(4);
-        history.wait_for_progress();
+        clients.wait_for_progress();
         for node in 0..4 {
             if node % 2 == 0 {
                 cluster.stop(node)
@@ -48,10 +48,10 @@ fn no_read_is_stale_through_a_kill_a_join_and_a_rolling_restart() {
                 cluster.kill(node)
             }
             cluster.start_node(node);
-            history.wait_for_progress();
+            clients.wait_for_progress();
         }
         cluster.kill(3);
-        history.wait_for_progress();
+        clients.wait_for_progress();
     });
 }
 

@@ -9,7 +9,7 @@ use std::process::Command;
 use ragfs_verify::harness::{Client, Process, Server, Shell, Site, eventually};
 
 use crate::SMALL;
-use crate::history::History;
+use crate::history::Clients;
 
 const IS_ROUTER: &str = "RAGFS_TEST_IS_ROUTER";
 
@@ -87,8 +87,8 @@ fn no_read_is_stale_through_a_partition() {
     let hosts = [0, 1, 2].map(Host::start);
     let all_alive = || hosts.iter().all(|host| host.members("alive") == 3);
     eventually("the cluster has formed", all_alive);
-    History::during(hosts.iter().map(|host| host.address(7654)).collect(), |history| {
-        history.wait_for_progress();
+    Clients::during(hosts.iter().map(|host| host.address(7654)).collect(), |clients| {
+        clients.wait_for_progress();
         // First both ways, and then only what the cut-off node sends.
         for (cut, is_both_ways) in [(0, true), (2, false)] {
             let set = |verb| {
@@ -99,12 +99,12 @@ fn no_read_is_stale_through_a_partition() {
             };
             set("add");
             eventually("the others take it for dead", || hosts[1].members("dead") == 1);
-            history.wait_for_progress();
+            clients.wait_for_progress();
             let refusal = Client::connect(hosts[cut].address(7654)).request("PUT", "/key", &[]);
             assert_eq!(refusal.status, 503, "{}", hosts[cut].server.log());
             set("del");
             eventually("the partition has healed", all_alive);
-            history.wait_for_progress();
+            clients.wait_for_progress();
         }
     });
 }

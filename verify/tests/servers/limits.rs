@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use ragfs_verify::harness::{Client, Server, Shell, Site, value};
 
-use crate::{SMALL, eventually};
+use crate::{SMALL, eventually, files};
 
 for_both_shells!(
     concurrent_requests_are_limited_over_all_threads,
@@ -13,6 +13,10 @@ for_both_shells!(
     a_stalled_upload_times_out,
     connections_are_limited,
     endless_headers_are_cut_off,
+    a_request_that_cannot_be_parsed_is_told_why,
+    the_control_port_has_its_own_limit_on_connections,
+    paths_and_searches_are_served_up_to_their_limits,
+    a_tree_that_renames_have_made_too_deep_is_not_removed,
     slow_readers_hold_bounded_memory_and_are_dropped,
     a_slow_but_steady_reader_gets_all_of_its_reply,
     no_thread_hoards_the_memory_of_large_values,
@@ -97,6 +101,79 @@ fn endless_headers_are_cut_off(shell: Shell) {
     _ = client.send(&vec![b'x'; 32 << 20]);
     assert_eq!(client.receive().unwrap().status, 431);
     assert!(server.process.peak_memory() - before < 8 << 20);
+}
+
+fn a_request_that_cannot_be_parsed_is_told_why(shell: Shell) {
+    let site = files::site(shell, "", &[]);
+    let server = files::start(&site);
+    let with = |headers: String| format!("GET /k HTTP/1.1\r\nhost: localhost\r\n{headers}\r\n");
+    let ports = [server.data, server.ctrl, server.files.unwrap()];
+    for (port, start) in ports.into_iter().zip(["4", "4", r#"{"error":"bad_request""#]) {
+        for (request, status, cause) in [
+            ("G\0T / HTTP/1.1\r\n\r\n".into(), 400, "invalid HTTP method"),
+            (with("content-length: many\r\n".into()), 400, "invalid content-length"),
+            (with("a: b\r\n".repeat(100)), 431, "100 headers"),
+            (with(format!("a: {}\r\n", "b".repeat(100_000))), 431, "32 KiB"),
+        ] {
+            let (first, mut second) = (Client::connect(port), Client::connect(port));
+            let at_the_limits = "a: b\r\n".repeat(98) + &format!("c: {}\r\n", "d".repeat(32_000));
+            second.send(with(at_the_limits).as_bytes()).unwrap();
+            assert_eq!(second.receive().unwrap().status, 404);
+            for mut client in [first, second] {
+                client.send(request.as_bytes()).unwrap();
+                let (refusal, end) = (client.receive().unwrap(), client.receive());
+                assert!(refusal.status == status && end.is_err(), "{refusal:?}");
+                let text = refusal.text();
+                assert!(text.starts_with(start) && text.contains(cause), "{text}");
+            }
+        }
+    }
+}
+
+fn the_control_port_has_its_own_limit_on_connections(shell: Shell) {
+    let site = site(shell, "");
+    let server = site.start();
+    let _idle = Vec::from_iter((0..256).map(|_| Client::connect(server.ctrl)));
+    assert_eq!(Client::connect(server.ctrl).receive().unwrap().status, 429);
+    assert_eq!(server.client().get("k"), None);
+}
+
+fn ask_files(server: &Server, method: &str, target: &str) -> (u16, String) {
+    let response =
+        Client::connect(server.files.unwrap()).request(method, &format!("/v1/{target}"), &[]);
+    (response.status, response.text())
+}
+
+fn paths_and_searches_are_served_up_to_their_limits(shell: Shell) {
+    let site = files::site(shell, "", &[("lines", &"line\n".repeat(300))]);
+    let server = files::start(&site);
+    let longest = format!("/{}", "n".repeat(255)).repeat(16);
+    let pattern = "p".repeat(8192);
+    for (method, at_the_limit, more, cause) in [
+        ("PUT", format!("file?path={longest}"), "n", "over 4096 bytes"),
+        ("PUT", format!("file?path={}", "/d".repeat(256)), "/d", "over 256 levels"),
+        ("GET", format!("glob?path=/&pattern={pattern}"), "p", "over 8192 bytes"),
+        ("GET", format!("grep?path=/&pattern={pattern}"), "p", "over 8192 bytes"),
+        ("GET", "grep?path=/&pattern=l&after_context=1000".into(), "1", "over 1000 lines"),
+    ] {
+        let (status, text) = ask_files(&server, method, &at_the_limit);
+        assert!([200, 201].contains(&status), "{text}");
+        let (status, text) = ask_files(&server, method, &(at_the_limit + more));
+        assert!(status == 400 && text.contains(cause), "{text}");
+    }
+    assert_eq!(ask_files(&server, "DELETE", "file?path=d&recursive=true").0, 204);
+}
+
+fn a_tree_that_renames_have_made_too_deep_is_not_removed(shell: Shell) {
+    let (deep, file) = ("/d".repeat(200), |top| format!("{top}{}/f", "/d".repeat(199)));
+    let site = files::site(shell, "", &[(&file("a"), ""), (&file("b"), "")]);
+    let server = files::start(&site);
+    assert_eq!(ask_files(&server, "POST", &format!("rename?path=b&to=a{deep}")).0, 204);
+    let (status, text) = ask_files(&server, "DELETE", "file?path=a&recursive=true");
+    assert!(status == 413 && text.contains("over 256 levels"), "{text}");
+    assert_eq!(ask_files(&server, "GET", &format!("file?path={}", file("a"))).0, 200);
+    assert_eq!(ask_files(&server, "POST", &format!("rename?path=a{deep}&to=b")).0, 204);
+    assert_eq!(ask_files(&server, "DELETE", "file?path=a&recursive=true").0, 204);
 }
 
 fn slow_readers_hold_bounded_memory_and_are_dropped(shell: Shell) {

@@ -24,10 +24,15 @@ mod environment;
 mod files;
 mod foyer;
 mod fs_commands;
+mod full_disk;
+mod histories;
 mod lifecycle;
 mod limits;
 mod resp;
+mod scarcity;
+mod soak;
 mod telemetry;
+mod users;
 
 use ragfs_verify::harness::eventually;
 
@@ -36,3 +41,8 @@ const SMALL: &str = "storage.disk_capacity = '32 MiB'
 storage.memory_capacity = '32 MiB'
 storage.cache2.region_size = '2 MiB'
 ";
+
+/// The length of a test that has a long form: that variable's number, or else `usual`.
+fn setting(variable: &str, usual: u64) -> u64 {
+    std::env::var(variable).map_or(usual, |text| text.parse().expect("it is a whole number"))
+}

@@ -11,6 +11,7 @@ for_both_shells!(
     what_is_too_large_is_refused_and_leaves_the_old_value,
     huge_commands_and_replies_take_little_memory,
     a_long_pipeline_may_be_written_before_anything_is_read,
+    a_pipeline_that_is_too_long_both_ways_gets_errors_for_what_was_not_run,
     a_client_that_never_reads_is_dropped,
     a_stalled_value_times_out,
     large_values_wait_for_memory,
@@ -29,7 +30,8 @@ fn what_is_too_large_is_refused_and_leaves_the_old_value(shell: Shell) {
     let (_site, server) = start(shell, &limits("max_body_bytes = 1000"));
     let mut client = server.resp_client();
     assert_eq!(client.call(&[b"SET", b"k", &[b'v'; 1000]]), b"+OK\r\n");
-    let cases: [(&[&[u8]], &str); 4] = [
+    let cases: [(&[&[u8]], &str); 5] = [
+        (&[&[&b"CONFIG"[..], b"GET"][..], &[&b"k"[..]; 64]].concat(), "64"),
         (&[b"SET", b"k", &[0; 1001]], "max_body_bytes (1000)"),
         (&[b"SET", b"k", &vec![0; 3 * MIB], b"EX", b"5"], "max_body_bytes (1000)"),
         (&[b"MSET", b"k", b"new", b"other", &[0; 1001]], "max_body_bytes (1000)"),
@@ -83,12 +85,35 @@ fn a_long_pipeline_may_be_written_before_anything_is_read(shell: Shell) {
     }
 }
 
+fn a_pipeline_that_is_too_long_both_ways_gets_errors_for_what_was_not_run(shell: Shell) {
+    let (_site, server) = start(shell, "");
+    let (mut client, before) = (server.resp_client(), server.process.peak_memory());
+    // Each reply is the value before, so it shows just which commands were run.
+    let value = |n: usize| value(&n.to_string(), 1000);
+    assert_eq!(client.call(&[b"SET", b"k", &value(0)]), b"+OK\r\n");
+    let swap = |n| RespClient::encode(&[&b"SET"[..], b"k", &value(n), b"GET"]);
+    client.send(&(1..=60_000).map(swap).collect::<Vec<_>>().concat()).unwrap();
+    let (mut last_run, mut refused) = (0, 0);
+    for n in 1..=60_000 {
+        let reply = client.receive().unwrap();
+        if reply.starts_with(b"-ERR not run: a pipeline of over 4 MiB each way") {
+            refused += 1;
+        } else {
+            assert!(reply == RespClient::bulk(&value(last_run)), "reply {n}");
+            last_run = n;
+        }
+    }
+    assert!((1..56_000).contains(&refused), "{refused}");
+    assert!(client.call(&[b"GET", b"k"]) == RespClient::bulk(&value(last_run)));
+    assert!(server.process.peak_memory() - before < 30 * MIB as u64);
+}
+
 fn a_client_that_never_reads_is_dropped(shell: Shell) {
     let (_site, server) = start(shell, &limits("body_timeout_ms = 1000"));
     server.client().put("k", value("k", 20_000));
     let (mut client, before) = (server.resp_client(), server.process.peak_memory());
     let gets = RespClient::encode(&["GET", "k"]).repeat(10_000);
-    assert!((0..1000).any(|_| client.send(&gets).is_err()), "it took 200 MB of commands");
+    eventually("it is dropped", || client.send(&gets).is_err());
     let grown = server.process.peak_memory() - before;
     assert!(grown < 20 * MIB as u64, "{grown}");
     eventually("its memory is free", || {

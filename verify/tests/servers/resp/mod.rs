@@ -12,8 +12,8 @@ use ragfs_verify::harness::{Server, Shell, Site};
 
 use crate::SMALL;
 
-const PORT: &str = "server.listen_resp_addr = '127.0.0.1:0'\nserver.threads = 2\n";
-const NO_RAM: &str = "storage.cache2.l1_capacity = 0\n";
+pub const PORT: &str = "server.listen_resp_addr = '127.0.0.1:0'\nserver.threads = 2\n";
+pub const NO_RAM: &str = "storage.cache2.l1_capacity = 0\n";
 
 fn start(shell: Shell, config: &str) -> (Site, Server) {
     let site = Site::new(shell, &format!("{SMALL}{PORT}{config}"));
