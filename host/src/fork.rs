@@ -1,15 +1,14 @@
 //! Living through `fork`, whose child has its parent's files and locks but none of its threads.
 
+use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::{mem, thread};
-
-use async_task::Task;
 
 /// Grows in the child at each fork since the first call of [`watch`].
 static FORKS: AtomicU64 = AtomicU64::new(0);
 
+/// The forks that lie between the first call and this process.
 #[expect(unsafe_code, reason = "only the C library hears of a fork")]
-fn watch() -> u64 {
+pub(crate) fn watch() -> u64 {
     extern "C" fn in_child() {
         FORKS.fetch_add(1, Ordering::Relaxed);
     }
@@ -55,18 +54,4 @@ impl<T> Drop for ProcessBound<T> {
             mem::forget(self.value.take());
         }
     }
-}
-
-/// Does blocking work on another thread. Dropping the task cancels work that hasn't begun.
-pub fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Task<T> {
-    if watch() == 0 {
-        return blocking::unblock(work);
-    }
-    // The pool would count on its idle threads, which were left in the parent.
-    let (runnable, task) = async_task::Builder::new().propagate_panic(true).spawn(
-        |()| async { work() },
-        |runnable: async_task::Runnable| drop(thread::spawn(|| runnable.run())),
-    );
-    runnable.schedule();
-    task
 }

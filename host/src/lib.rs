@@ -28,6 +28,7 @@ mod histogram;
 mod lifecycle;
 mod options;
 mod platform;
+mod pool;
 mod prefetch;
 mod recovery;
 mod store;
@@ -39,10 +40,11 @@ pub use bytes::Bytes;
 pub use disk_io::DiskIo;
 pub use error::OpenError;
 pub use files::{DATA_FILE, DataFile, JOURNAL_FILE, RELEASE_WAIT, check, lock_directory};
-pub use fork::{Forked, ProcessBound, unblock};
+pub use fork::{Forked, ProcessBound};
 pub use histogram::{Histogram, Latency};
 pub use options::Options;
 pub use platform::crc32c;
+pub use pool::{unblock, unblock_async};
 pub use ragfs_core::{
     AlignedBuf, AsKey, ColdReason, Error, Head, Key, MAX_KEY_LEN, Millis, Seen, SizeError, Start,
     Usage, Version,

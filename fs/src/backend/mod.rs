@@ -8,4 +8,5 @@ pub use self::s3::{DirectoryMarkerMode, S3Config};
 
 mod local;
 
+pub(crate) use self::local::kind_of;
 pub use local::LocalFs;

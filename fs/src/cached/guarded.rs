@@ -105,6 +105,8 @@ impl Guarded {
         self.metrics.time(operation, began.elapsed(), outcome.is_ok());
         match &outcome {
             Ok(_) | Err(ProviderError::TooLarge) => self.note_answer(),
+            // A call that the close overtook.
+            Err(ProviderError::Closed) => {}
             Err(error) => self.note_failure(error),
         }
         outcome.ok()

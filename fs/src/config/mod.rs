@@ -28,11 +28,12 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use ragfs_providers::ProviderConfig;
+use ragfs_providers::settings::Section;
 #[doc(hidden)]
 pub use ragfs_providers::settings::input;
 
 pub use self::mount::Mount;
-use crate::backend::S3Config;
+use crate::backend::{S3Config, kind_of};
 use crate::{CacheOptions, Error, ErrorKind, Result};
 
 /// A backend, and the cache in front of it. Making one changes nothing and contacts nothing.
@@ -87,9 +88,10 @@ impl FsConfig {
             // It isn't shown, as a URL may hold a password.
             return Err(invalid("the root must be a directory or s3://bucket/prefix"));
         } else {
-            let fault = |cause: &dyn Display| invalid(format!("the root {root:?}: {cause}"));
-            if !std::fs::metadata(root).map_err(|error| fault(&error))?.is_dir() {
-                return Err(fault(&ErrorKind::NotADirectory));
+            let fault =
+                |kind, cause: &dyn Display| Error::new(kind, format!("the root {root:?}: {cause}"));
+            if !std::fs::metadata(root).map_err(|error| fault(kind_of(&error), &error))?.is_dir() {
+                return Err(fault(ErrorKind::NotADirectory, &ErrorKind::NotADirectory));
             }
             BackendConfig::Local { root: root.into(), create: false, sync: true }
         };
@@ -108,6 +110,19 @@ impl FsConfig {
     /// Reads the text of an `ov.conf`, with `$VAR` and `${VAR}` taken from the environment.
     pub fn parse(text: &str) -> Result<Self> {
         ov_conf::parse(text, |name| std::env::var(name).ok())
+    }
+
+    /// Reads an `ov.conf` that is parsed already. Its strings are taken as they are.
+    pub fn read(top: Section) -> Result<Self> {
+        ov_conf::read(top).map_err(invalid)
+    }
+}
+
+impl CacheConfig {
+    /// Reads one block that has the policy's keys and the provider's. A store is the provider's
+    /// own, and the caller gives it a `data_dir` if the block has none.
+    pub fn read(provider: &str, block: Section) -> Result<Self> {
+        ov_conf::flat_block(provider, block).map_err(invalid)
     }
 }
 

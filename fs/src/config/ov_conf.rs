@@ -6,7 +6,7 @@ use ragfs_providers::ProviderConfig;
 use ragfs_providers::settings::{Result, Section, expand};
 use serde_json::Value;
 
-use super::{BackendConfig, CacheConfig, FsConfig, invalid, provider};
+use super::{BackendConfig, CacheConfig, FsConfig, ProviderChoice, invalid, provider};
 use crate::backend::S3Config;
 use crate::{CacheOptions, FsPath};
 
@@ -30,7 +30,7 @@ pub(super) fn parse(
     read(top).map_err(invalid)
 }
 
-fn read(mut top: Section) -> Result<FsConfig> {
+pub(super) fn read(mut top: Section) -> Result<FsConfig> {
     top.refuse_near_misses(&TOP_KEYS)?;
     let mut storage = top.section("storage")?;
     storage.refuse_near_misses(&STORAGE_KEYS)?;
@@ -117,6 +117,22 @@ fn split_blocks(top: &mut Section, mut cachefs: Section) -> Result<Option<CacheC
         return Err(cache.error("provider", fault));
     }
     provider::switch_on(chosen, options, &cache, "params").map(Some)
+}
+
+/// The policy's keys and those of the provider `name`, side by side.
+pub(super) fn flat_block(name: &str, mut block: Section) -> Result<CacheConfig> {
+    if !ProviderConfig::NAMES.contains(&name) {
+        return Err(
+            block.error("provider", format_args!("expected one of {:?}", ProviderConfig::NAMES))
+        );
+    }
+    let options = policy(namespace(&mut block, "namespace", "openviking")?, &mut block)?;
+    match ProviderConfig::read(name, &mut block)? {
+        store @ ProviderConfig::Store(_) => {
+            Ok(CacheConfig { provider: ProviderChoice::Own(store.into()), options })
+        }
+        other => provider::switch_on(Some(other), options, &block, name),
+    }
 }
 
 fn namespace(section: &mut Section, key: &str, default: &str) -> Result<String> {

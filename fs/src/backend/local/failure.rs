@@ -24,7 +24,7 @@ impl<T> At<T> for io::Result<T> {
     }
 }
 
-pub(super) fn kind_of(error: &io::Error) -> ErrorKind {
+pub(crate) fn kind_of(error: &io::Error) -> ErrorKind {
     use io::ErrorKind as Io;
     match (error.kind(), Errno::from_io_error(error)) {
         (Io::NotFound, _) => ErrorKind::NotFound,

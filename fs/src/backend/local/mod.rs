@@ -18,6 +18,7 @@ use ragfs_host::unblock;
 
 use self::change::{Change, Links};
 use self::failure::At;
+pub(crate) use self::failure::kind_of;
 use self::root::Root;
 use self::write::Writer;
 use crate::{
@@ -41,7 +42,7 @@ impl LocalFs {
         let path = root.as_ref();
         let root = Root::open(path).map_err(|error| {
             let message = format_args!("can't open the root {path:?}: {error}");
-            Error::new(failure::kind_of(&error), message)
+            Error::new(kind_of(&error), message)
         })?;
         Ok(Self { root: Arc::new(root), sync: true })
     }

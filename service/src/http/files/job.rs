@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures_lite::{FutureExt, future};
 use ragfs_fs::FileSystem;
 
 use super::Files;
@@ -23,13 +22,5 @@ where
     W: AsyncFnOnce(Arc<dyn FileSystem>) -> T + Send + 'static,
 {
     let (place, fs) = (files.jobs.take(1).await, files.fs.clone());
-    let (interest, abandoned) = async_channel::bounded::<()>(1);
-    let task = blocking::unblock(move || {
-        let stop = async { abandoned.recv().await.ok().and(None) };
-        future::block_on(stop.or(async { Some((work(fs).await, place)) }))
-    });
-    async move {
-        let _interest = interest;
-        task.await.expect("a job stops early only when nobody waits for it")
-    }
+    ragfs_host::unblock_async(async move || (work(fs).await, place))
 }
