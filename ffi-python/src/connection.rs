@@ -89,7 +89,7 @@ impl Connection {
         let opened = current.as_ref().and_then(|bound| bound.get().ok()).cloned();
         async move {
             if let Some(opened) = opened {
-                unblock(move || futures_lite::future::block_on(opened.close())).await?;
+                unblock(move || ragfs_host::block_on(opened.close())).await?;
             }
             Ok(NONE)
         }

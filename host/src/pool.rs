@@ -3,10 +3,10 @@
 use std::thread;
 
 use async_task::Task;
-use futures_lite::future::block_on;
+
 use futures_util::future::{AbortHandle, Abortable};
 
-use crate::fork;
+use crate::{block_on, fork};
 
 /// Does blocking work on another thread. Dropping the task cancels work that hasn't begun.
 pub fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Task<T> {

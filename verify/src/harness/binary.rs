@@ -34,9 +34,13 @@ impl Shell {
 
 /// `libragfs_openviking.so`, built as the binaries are.
 pub fn plug_in() -> PathBuf {
+    library("libragfs_openviking.so")
+}
+
+pub(super) fn library(name: &str) -> PathBuf {
     static BUILT: OnceLock<Vec<PathBuf>> = OnceLock::new();
     let mut built = BUILT.get_or_init(|| build("--lib")).iter();
-    built.find(|path| path.ends_with("libragfs_openviking.so")).expect("this is Linux").clone()
+    built.find(|path| path.ends_with(name)).expect("this is Linux").clone()
 }
 
 fn build(targets: &str) -> Vec<PathBuf> {

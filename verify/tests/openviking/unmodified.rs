@@ -1,22 +1,19 @@
 //! OpenViking's own wheels, which `.ci/test` installs, against a model.
 
 use std::path::Path;
-use std::process::Command;
 
-use ragfs_verify::harness::{RedisServer, Shell, Site, plug_in, scratch_dir};
+use ragfs_verify::harness::{
+    RedisServer, Shell, Site, output_of, plug_in, python_with_openviking, scratch_dir,
+};
 use serde_json::{Value, json};
 
 use crate::{memory, redis, store, with};
 
 fn check(version: &str, args: &[&str]) {
-    let verify = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (venv, home) = (verify.join("../target/python-tests"), scratch_dir());
-    let mut python = Command::new(venv.join("bin/python"));
-    python.env("PYTHONPATH", venv.join(format!("openviking-{version}"))).env("HOME", home.path());
-    python.arg(verify.join("peers/check_openviking.py")).args(args);
-    let output = python.output().expect(".ci/test has made the venv");
-    let [said, errors] = [output.stdout, output.stderr].map(String::from_utf8).map(Result::unwrap);
-    assert!(output.status.success(), "{errors}");
+    let (mut python, home) = (python_with_openviking(version), scratch_dir());
+    let said = output_of(
+        python.env("HOME", home.path()).arg("verify/peers/check_openviking.py").args(args),
+    );
     assert_eq!(said, format!("OpenViking {version} passes\n"));
 }
 

@@ -33,9 +33,6 @@ struct Args {
     /// The core for the load.
     #[arg(long, default_value_t = 1)]
     load_core: usize,
-    /// A Python that has OpenViking.
-    #[arg(long, default_value = "python3")]
-    python: std::path::PathBuf,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -56,6 +53,8 @@ enum Suite {
     Redis,
     /// A local directory, with the cache on and off.
     Local,
+    /// The wheel, beside OpenViking's binding and diskcache.
+    Python,
     /// Hits in Mooncake or Yuanrong, beside the bare SDK's. `verify/native.sh --bench` runs it.
     #[cfg(any(feature = "mooncake", feature = "yuanrong"))]
     Native,
@@ -91,6 +90,9 @@ fn main() -> ExitCode {
     }
     if is_wanted(Suite::Local) {
         files::on_disk(&args);
+    }
+    if is_wanted(Suite::Python) {
+        files::from_python(&args);
     }
     #[cfg(any(feature = "mooncake", feature = "yuanrong"))]
     if is_wanted(Suite::Native) {

@@ -1,6 +1,7 @@
-//! The cached filesystem, through its Rust API.
+//! The cached filesystem.
 
 mod local;
+mod python;
 mod redis;
 mod s3;
 
@@ -13,6 +14,7 @@ use ragfs_fs::{CacheOptions, CachedFileSystem, FileSystem, FsPath, Search};
 use ragfs_providers::CacheProvider;
 
 pub use self::local::on_disk;
+pub use self::python::from_python;
 pub use self::redis::in_redis;
 pub use self::s3::over_s3;
 use crate::spread;

@@ -1,15 +1,15 @@
 //! Hits in Redis, beside those of OpenViking over the same directory and the same Redis.
 
-use std::process::Command;
 use std::sync::Arc;
 
 use ragfs_providers::{RedisConfig, RedisProvider};
-use ragfs_verify::harness::RedisServer;
+use ragfs_verify::harness::{RedisServer, python_with_openviking};
+use serde_json::json;
 
-use super::{Work, cached, local};
+use super::{Work, cached, local, python};
 use crate::{Args, spread, verdict};
 
-/// Each with its target, in the order in which the peer's script prints its times.
+/// Each with its target.
 const WORKS: [(Work, f64); 3] =
     [(Work::Read { kib: 1 }, 0.5), (Work::Read { kib: 64 }, 0.2), (Work::Grep, 0.1)];
 
@@ -21,12 +21,17 @@ pub fn in_redis(args: &Args) {
         ..RedisConfig::default()
     };
     let fs = cached(backend, Arc::new(RedisProvider::open(&config).unwrap()));
+    let cache = json!({
+        "enabled": true,
+        "provider": "redis",
+        // The faster of its two modes for grep.
+        "traversal_mode": "cached_traversal",
+        "redis": {"endpoints": [server.url()], "command_timeout_ms": 1_000},
+    });
+    let names = WORKS.map(|(work, _)| work.name());
     let round = |_| {
-        let mut python = Command::new(&args.python);
-        python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/peers/time_openviking.py"));
-        let output = python.arg(dir.path()).arg(server.url()).output().expect("`--python` runs");
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        let theirs: [f64; 3] = serde_json::from_slice(&output.stdout).unwrap();
+        let (peer, names) = (python_with_openviking("0.5.2"), names.each_ref().map(String::as_str));
+        let theirs = python::time(peer, "openviking", &cache, dir.path(), &names);
         (WORKS.map(|(work, _)| work.time(&fs)), theirs)
     };
     let rounds: Vec<_> = (0..args.rounds).map(round).collect();
