@@ -31,6 +31,7 @@ mod platform;
 mod pool;
 mod prefetch;
 mod recovery;
+mod signals;
 mod store;
 mod system;
 

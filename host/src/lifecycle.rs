@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use std::{io, panic};
 
 use parking_lot::Mutex;
-use ragfs_core::{Boot, Engine, Next, Opening, Start};
+use ragfs_core::{Boot, Engine, Opening, Start};
 
 use crate::files::{FileDisk, Files};
 use crate::platform::Os;
@@ -101,17 +101,9 @@ fn replay(opening: &mut Opening<Os>, files: Option<&Files>) -> io::Result<u64> {
 fn flush(engine: &Engine<Os>, log: usize) {
     // After a panic, writers must get an error rather than wait for ever.
     let _stop = StopOnDrop(engine);
-    engine.platform().logs[log].flusher.get_or_init(thread::current);
     let mut disk = FileDisk(engine.platform().files.as_deref());
     let mut flusher = engine.flusher(log);
-    loop {
-        match block_on(flusher.step(&mut disk)) {
-            Next::Step => {}
-            Next::Sleep(Some(millis)) => thread::park_timeout(Duration::from_millis(millis)),
-            Next::Sleep(None) => thread::park(),
-            Next::Stop => return,
-        }
-    }
+    engine.platform().signals.run_flusher(log, || block_on(flusher.step(&mut disk)));
 }
 
 struct StopOnDrop<'a>(&'a Engine<Os>);

@@ -1,34 +1,25 @@
 //! The core's `Platform` on an operating system.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
-use std::thread::Thread;
 
 use crc_fast::{CrcAlgorithm, Digest};
-use event_listener::Event;
 use ragfs_core::{Millis, Platform};
 
 use crate::files::Files;
+use crate::signals::Signals;
 use crate::system::Clock;
 
 pub(crate) struct Os {
     /// `None` for a store in RAM.
     pub files: Option<Arc<Files>>,
-    pub logs: Box<[LogSignals]>,
+    pub signals: Signals,
     clock: Clock,
-}
-
-#[derive(Default)]
-pub(crate) struct LogSignals {
-    /// Set by the flusher's thread before it first looks for work.
-    pub flusher: OnceLock<Thread>,
-    pub progress: Event,
 }
 
 impl Os {
     pub fn new(files: Option<Arc<Files>>, logs: usize) -> Self {
-        let logs = (0..logs).map(|_| LogSignals::default()).collect();
-        Self { files, logs, clock: Clock::start() }
+        Self { files, signals: Signals::new(logs), clock: Clock::start() }
     }
 
     #[inline]
@@ -56,13 +47,11 @@ impl Platform for Os {
     }
 
     fn wake_flusher(&self, log: usize) {
-        if let Some(thread) = self.logs[log].flusher.get() {
-            thread.unpark();
-        }
+        self.signals.wake_flusher(log);
     }
 
     fn wake_writers(&self, log: usize) {
-        self.logs[log].progress.notify(usize::MAX);
+        self.signals.wake_writers(log);
     }
 
     #[inline]

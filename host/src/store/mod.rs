@@ -5,7 +5,6 @@ mod conditional;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
@@ -155,7 +154,7 @@ impl<D: Device> Store<D> {
     pub async fn clear(&self) -> Result<(), Error> {
         let clear = self.running.engine.clear()?;
         for log in 0..self.running.engine.logs() {
-            self.when_ready(log, || clear.poll(log)).await;
+            self.os().signals.when_ready(log, || clear.poll(log)).await;
         }
         Ok(())
     }
@@ -249,21 +248,7 @@ impl<D: Device> Store<D> {
     }
 
     async fn apply(&self, mut mutation: Mutation<'_, Os>) -> Result<(), Error> {
-        self.when_ready(mutation.log(), || mutation.poll()).await
-    }
-
-    async fn when_ready<T>(&self, log: usize, mut poll: impl FnMut() -> Poll<T>) -> T {
-        let mut listener = None;
-        loop {
-            if let Poll::Ready(outcome) = poll() {
-                return outcome;
-            }
-            // It polls once more between listening and waiting, so no wake-up is lost.
-            match listener.take() {
-                None => listener = Some(self.os().logs[log].progress.listen()),
-                Some(listener) => listener.await,
-            }
-        }
+        self.os().signals.when_ready(mutation.log(), || mutation.poll()).await
     }
 
     fn os(&self) -> &Os {
