@@ -165,9 +165,10 @@ impl Tokens {
     }
 
     fn postpone(self: &Arc<Self>, keys: impl Iterator<Item = (Bytes, Millis)>) {
-        // No retry that has already begun can make up for these.
-        let now = self.provider.runtime().now();
         let mut pending = self.pending.lock();
+        // No retry that has already begun can make up for these. One could begin while we
+        // wait for the lock, so the time is read after that.
+        let now = self.provider.runtime().now();
         for (key, until) in keys {
             let known = pending.until.entry(key).or_default();
             *known = until.max(now).max(*known);
