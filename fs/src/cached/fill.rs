@@ -25,22 +25,32 @@ enum Followed {
     Answer(Result<Got>),
     /// The leader was cancelled.
     HandedOver,
+    /// What it found would do only from a read that began after this request.
+    TooEarly,
     /// What it found won't do for this request.
     InVain,
 }
 
 impl Cache {
     pub(super) async fn fill(&self, wanted: &Wanted<'_>, mut probe: Probe) -> Result<Got> {
-        let mut may_follow = true;
+        // Any other flight that is found after this one began after this request.
+        let (mut may_follow, mut too_early) = (true, None);
         let leader = loop {
-            let is_recent = |since| may_follow && self.is_shareable(wanted, since);
+            let is_recent = |flight: &Flight| {
+                may_follow
+                    && !too_early.as_deref().is_some_and(|early| std::ptr::eq(early, flight))
+                    && self.is_shareable(wanted, flight.since)
+            };
             match self.flights.join(&wanted.key, self.trust.stamp(), is_recent) {
                 Role::Leader(leader) => break leader,
-                Role::Follower(flight) => match self.follow(wanted, &flight).await {
-                    Followed::Answer(answer) => return answer,
-                    Followed::HandedOver => {}
-                    Followed::InVain => may_follow = false,
-                },
+                Role::Follower(flight) => {
+                    match self.follow(wanted, &flight, too_early.is_some()).await {
+                        Followed::Answer(answer) => return answer,
+                        Followed::HandedOver => {}
+                        Followed::TooEarly => too_early = Some(flight),
+                        Followed::InVain => may_follow = false,
+                    }
+                }
             }
         };
         if self.flights.landings(&wanted.key) != probe.landings {
@@ -59,7 +69,7 @@ impl Cache {
         self.trust.holds(Kind::Dir, wanted.path, since)
     }
 
-    async fn follow(&self, wanted: &Wanted<'_>, flight: &Flight) -> Followed {
+    async fn follow(&self, wanted: &Wanted<'_>, flight: &Flight, began_later: bool) -> Followed {
         self.metrics.count(Counter::InflightFollowers);
         let Landed { tokens, outcome } =
             match within(&*self.runtime, FOLLOWER_PATIENCE, flight.wait()).await {
@@ -68,10 +78,13 @@ impl Cache {
                 None => return Followed::InVain,
             };
         // Another process may have finished a write between the leader's start and ours.
-        if let Some(shared) = self.tokens_for(wanted.kind)
-            && shared.current(wanted.kind, wanted.path).await != tokens
-        {
-            return Followed::InVain;
+        if let Some(shared) = self.tokens_for(wanted.kind).filter(|_| !began_later) {
+            // A file's tokens don't show a directory coming or going in its place.
+            if wanted.kind == Kind::File && outcome.is_err() {
+                return Followed::TooEarly;
+            } else if shared.current(wanted.kind, wanted.path).await != tokens {
+                return Followed::InVain;
+            }
         }
         let answer = match outcome {
             Ok(Some(envelope)) if wanted.agrees_with(&envelope) => {

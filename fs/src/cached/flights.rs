@@ -1,11 +1,15 @@
 //! Merges concurrent misses of one object into one read of the backend.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
+#[cfg(not(loom))]
+use std::sync::{Arc, atomic::AtomicU64};
 
 use bytes::Bytes;
 use event_listener::Event;
+#[cfg(loom)]
+use loom::sync::{Arc, atomic::AtomicU64};
 use parking_lot::Mutex;
 use ragfs_core::trust::Stamp;
 
@@ -49,7 +53,7 @@ pub(super) struct Leader<'a> {
 
 impl Default for Flights {
     fn default() -> Self {
-        Self { under_way: Mutex::default(), landings: [const { AtomicU64::new(0) }; 256] }
+        Self { under_way: Mutex::default(), landings: std::array::from_fn(|_| AtomicU64::new(0)) }
     }
 }
 
@@ -59,10 +63,10 @@ impl Flights {
         &self,
         key: &Bytes,
         now: Stamp,
-        may_follow: impl FnOnce(Stamp) -> bool,
+        may_follow: impl FnOnce(&Flight) -> bool,
     ) -> Role<'_> {
         let mut under_way = self.under_way.lock();
-        if let Some(flight) = under_way.get(key).filter(|flight| may_follow(flight.since)) {
+        if let Some(flight) = under_way.get(key).filter(|flight| may_follow(flight)) {
             return Role::Follower(flight.clone());
         }
         let flight = Arc::new(Flight { since: now, landed: OnceLock::new(), event: Event::new() });
