@@ -21,6 +21,12 @@
 
 extern crate alloc;
 
+#[cfg(not(loom))]
+use core::sync::atomic;
+
+#[cfg(loom)]
+use loom::sync::atomic;
+
 mod aligned;
 pub mod cluster;
 mod engine;

@@ -10,7 +10,6 @@ mod replay;
 mod usage;
 
 use alloc::boxed::Box;
-use core::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use lock_api::Mutex;
 
@@ -21,6 +20,7 @@ pub use self::open::{Boot, ColdReason, Opening, Start};
 pub use self::peek::{Head, HeadFetch, Peek, Seen, Version};
 pub use self::replay::Replay;
 pub use self::usage::Usage;
+use crate::atomic::{AtomicBool, AtomicU64, Ordering};
 use crate::format::{NEVER, Secret, Superblock};
 use crate::log::Log;
 use crate::memory::{Stripe, reduce};

@@ -1,9 +1,9 @@
 //! Puts, deletes and clears.
 
-use core::sync::atomic::Ordering;
 use core::task::Poll;
 
 use super::{Engine, Key, Version};
+use crate::atomic::Ordering;
 use crate::format::{Kind, NEVER, Record, Role};
 use crate::log::{Append, Appended, Log};
 use crate::memory::{Entry, MAX_HITS, Stripe, reduce};

@@ -1,11 +1,11 @@
 //! Opening: deciding whether what is stored can be trusted.
 
 use alloc::boxed::Box;
-use core::sync::atomic::{AtomicBool, AtomicU64};
 
 use lock_api::Mutex;
 
 use super::{Engine, Replay};
+use crate::atomic::{AtomicBool, AtomicU64};
 use crate::format::{Journal, RECORD_ALIGN, Record, Secret, Superblock, Unusable};
 use crate::log::Log;
 use crate::memory::{SECTOR, Stripe};

@@ -16,8 +16,6 @@ mod buffer;
 mod job;
 mod read;
 
-use core::sync::atomic::{AtomicU64, Ordering};
-
 use lock_api::Mutex;
 
 pub(crate) use self::append::{Append, Appended, Blocked};
@@ -25,6 +23,7 @@ use self::buffer::Buffer;
 pub(crate) use self::job::Job;
 pub use self::read::DiskRead;
 use crate::aligned::align_down;
+use crate::atomic::{AtomicU64, Ordering};
 use crate::format::{Checkpoint, Journal, Secret, Seed};
 use crate::{Layout, Millis, Plan, Platform};
 

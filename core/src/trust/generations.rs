@@ -1,9 +1,9 @@
 //! When each part of the tree last changed.
 
 use alloc::boxed::Box;
-use core::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use crate::Millis;
+use crate::atomic::{AtomicU64, Ordering::SeqCst};
 use crate::memory::reduce;
 
 /// The moment before a read of the backend began.

@@ -11,10 +11,10 @@ use super::names::{Kind, Scope};
 use super::{CacheOptions, Runtime};
 use crate::FsPath;
 
-/// 1.5 MiB.
-const GENERATION_SLOTS: usize = 1 << 16;
+/// 1.5 MiB. Loom makes both tables anew for each schedule, so there they are small.
+const GENERATION_SLOTS: usize = if cfg!(loom) { 1 << 6 } else { 1 << 16 };
 /// 20 MiB, when it is full.
-const PROOFS: usize = 1 << 19;
+const PROOFS: usize = if cfg!(loom) { 1 } else { 1 << 19 };
 
 /// Which read of the backend a proof comes from.
 #[derive(Clone, Copy)]
