@@ -97,4 +97,23 @@ mod tests {
             (Some(proof(20)), Some(proof(31)))
         );
     }
+
+    #[test]
+    fn a_proof_takes_an_empty_line_or_the_oldest_however_old_it_is_itself() {
+        let ledger = Ledger::<spin::mutex::SpinMutex<()>>::new(1);
+        let subject = |n: u64| n * STRIPES as u64;
+        (1..=8).for_each(|n| ledger.record(subject(n), proof(0)));
+        assert!((1..=8).all(|n| ledger.get(subject(n)).is_some()));
+        (1..=8).for_each(|n| ledger.record(subject(n), proof(10)));
+        ledger.record(subject(9), proof(5));
+        assert_eq!(ledger.get(subject(9)), Some(proof(5)));
+    }
+
+    #[test]
+    fn it_holds_about_as_many_as_it_was_asked_to() {
+        let ledger = Ledger::<spin::mutex::SpinMutex<()>>::new(4_096);
+        let subjects = || (0..20_000).map(|n| fastrand::Rng::with_seed(n).u64(..));
+        subjects().for_each(|subject| ledger.record(subject, proof(1)));
+        assert_eq!(subjects().filter_map(|subject| ledger.get(subject)).count(), 4_096);
+    }
 }

@@ -10,7 +10,7 @@ use ragfs_host::{ColdReason, DATA_FILE, JOURNAL_FILE, OpenError, Start, Store, c
 
 use crate::{MIB, open, small};
 
-fn contents(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+pub fn contents(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let paths = dir.read_dir().unwrap().map(|entry| entry.unwrap().path());
     paths.map(|path| (path.clone(), fs::read(path).unwrap())).collect()
 }

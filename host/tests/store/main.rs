@@ -5,6 +5,7 @@ mod conditional;
 mod damage;
 mod directory;
 mod races;
+mod stored;
 
 use ragfs_host::{BlockingStore, Options};
 use tempfile::TempDir;

@@ -31,6 +31,7 @@ pub struct Machine {
     fuse: Cell<Option<u64>>,
     /// The journal at its death. The code runs on to its next wait, but to no effect.
     last_journal: RefCell<Option<Vec<u64>>>,
+    interruption: Cell<Option<Box<dyn FnOnce()>>>,
     elapsed: Cell<Millis>,
     wall_at_zero: Cell<Millis>,
     boot_id: Cell<u128>,
@@ -51,6 +52,7 @@ impl Machine {
             files: files.into(),
             fuse: Cell::default(),
             last_journal: RefCell::default(),
+            interruption: Cell::default(),
             elapsed: Cell::new(0),
             wall_at_zero: Cell::new(1 << 40),
             boot_id: Cell::new(1),
@@ -81,14 +83,19 @@ impl Machine {
         Boot { entropy: [rng.u64(..), rng.u64(..)], id: self.boot_id.get(), sector }
     }
 
-    /// Has the machine keep its boot id to itself, until it restarts.
-    pub fn hide_boot_id(&self) {
-        self.boot_id.set(0);
+    /// Gives the machine this boot id, until it restarts.
+    pub fn set_boot_id(&self, id: u128) {
+        self.boot_id.set(id);
     }
 
     /// Kills the process after that many more journal words and disk sectors.
     pub fn kill_after(&self, steps: u64) {
         self.fuse.set(Some(steps));
+    }
+
+    /// Runs `other_thread` at the next read of the journal, where no task would get a turn.
+    pub fn interrupt_next_load(&self, other_thread: impl FnOnce() + 'static) {
+        self.interruption.set(Some(Box::new(other_thread)));
     }
 
     /// Kills the process now.
@@ -174,6 +181,9 @@ impl Platform for &Machine {
     }
 
     fn load(&self, word: usize) -> u64 {
+        if let Some(other_thread) = self.interruption.take() {
+            other_thread();
+        }
         self.files.borrow().journal[word]
     }
 

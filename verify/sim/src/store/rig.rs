@@ -2,7 +2,7 @@
 
 use std::task::Poll;
 
-use ragfs_core::{Error, Flusher, Layout, Millis, Mutation, Next, Plan, Seen, Start};
+use ragfs_core::{Error, Flusher, Key, Layout, Millis, Mutation, Next, Plan, Seen, Start};
 
 use super::requests::{self, SimEngine};
 use super::scheduler::run_alone;
@@ -42,12 +42,22 @@ impl Rig<'_> {
 
     /// Opens the store and runs `life`. Unless that closes it, the process is then killed.
     pub fn live<T>(machine: &Machine, plan: &Plan, life: impl FnOnce(&mut Rig) -> T) -> T {
-        machine.restart();
-        let opened = run_alone(machine, life::open(machine, plan)).flatten();
-        let (engine, start) = opened.expect("the store opens");
+        let (engine, start) = Self::open(machine, plan);
         let output = life(&mut Rig { engine: &engine, start, flusher: engine.flusher(0) });
         machine.kill();
         output
+    }
+
+    /// Opens a store that is never dropped, so that an interruption can use it.
+    pub fn for_ever(machine: Machine) -> Rig<'static> {
+        let (engine, start) = Self::open(Box::leak(Box::new(machine)), &Self::PLAN);
+        let engine = &*Box::leak(Box::new(engine));
+        Rig { engine, start, flusher: engine.flusher(0) }
+    }
+
+    fn open<'m>(machine: &'m Machine, plan: &Plan) -> (SimEngine<'m>, Start) {
+        machine.restart();
+        run_alone(machine, life::open(machine, plan)).flatten().expect("the store opens")
     }
 
     /// Starts to open the store, and is killed after that many journal words and disk sectors.
@@ -58,7 +68,7 @@ impl Rig<'_> {
     }
 
     /// The key's value.
-    pub fn get(&self, key: &str) -> Option<String> {
+    pub fn get<'k>(&self, key: impl Into<Key<'k>>) -> Option<String> {
         let got = run_alone(self.engine.platform(), requests::get(self.engine, key.into()));
         got?.expect("the store is open").0.map(|value| String::from_utf8_lossy(&value).into())
     }

@@ -1,39 +1,15 @@
 //! One scenario on the simulated machine for each rule in `docs/format.md`
 //! that keeps an old value from coming back.
 
-use ragfs_core::{ColdReason, Error, Next, Plan, Start};
+use std::sync::mpsc;
+
+use ragfs_core::{ColdReason, Error, Key, Lookup, Next, Plan, Start};
 use ragfs_sim::store::{Faults, Machine, Rig};
 
-fn machine() -> Machine {
-    Machine::new(1, &Rig::LAYOUT)
-}
-
-/// Runs one life, which ends in a kill unless it closes the store.
-fn live<T>(machine: &Machine, life: impl FnOnce(&mut Rig) -> T) -> T {
-    Rig::live(machine, &Rig::PLAN, life)
-}
+use crate::{fill, live, machine, with_old_value};
 
 fn after_restart(machine: &Machine, key: &str) -> Option<String> {
     live(machine, |rig| rig.get(key))
-}
-
-/// A machine on which `key` is `old`, on disk and in a sealed segment.
-fn with_old_value() -> Machine {
-    let machine = machine();
-    live(&machine, |rig| {
-        rig.put("key", "old");
-        fill(rig, 10);
-        rig.close();
-    });
-    machine
-}
-
-/// Appends 256 bytes a put.
-fn fill(rig: &mut Rig, puts: usize) {
-    for n in 0..puts {
-        rig.put(&format!("filler {}", n % 7), &"x".repeat(210));
-    }
-    rig.settle();
 }
 
 #[test]
@@ -71,6 +47,31 @@ fn keys_that_collide_evict_each_other_and_are_never_confused() {
         check(rig);
     });
     Rig::live(&machine, &plan, check);
+}
+
+#[test]
+fn keys_that_collide_in_ram_are_never_confused() {
+    Rig::live(&machine(), &Plan { ram_bytes: 2_000, ..Rig::PLAN }, |rig| {
+        rig.put("key", "public");
+        // In these spaces its hash has the same low half, which is the tag.
+        assert!((1..100).all(|n| rig.get(Key { bytes: b"key", space: n << 32 }).is_none()));
+    });
+}
+
+#[test]
+fn a_summary_waits_for_a_large_put_that_began_while_it_was_being_made() {
+    let mut rig = Rig::for_ever(machine());
+    let (engine, (begun, taken)) = (rig.engine, mpsc::channel());
+    (0..Rig::LAYOUT.segment_marks).for_each(|_| rig.delete("other"));
+    engine.platform().interrupt_next_load(move || {
+        let mut put = engine.put("large", &[b'x'; 7_000], None).unwrap();
+        assert!(put.poll().is_pending());
+        begun.send(put).unwrap();
+    });
+    rig.step();
+    rig.finish(taken.try_recv().unwrap()).unwrap();
+    rig.settle();
+    assert_eq!(after_restart(engine.platform(), "large"), Some("x".repeat(7_000)));
 }
 
 #[test]
@@ -168,7 +169,10 @@ fn an_unreadable_summary_drops_all_that_is_older_for_good() {
         fill(rig, 20);
     });
     let log_after: Vec<u8> = swap_log(log_before);
-    assert_eq!(after_restart(&machine, "key"), None);
+    // Its entry goes too, or it would hold its place in the index for ever.
+    let is_gone =
+        live(&machine, |rig| rig.engine.get("key", 0, |_| ()).map(|it| matches!(it, Lookup::Miss)));
+    assert_eq!(is_gone, Ok(true));
     swap_log(log_after);
     assert_eq!(live(&machine, |rig| (rig.get("key"), rig.start)), (None, Start::Crashed));
 }
@@ -269,13 +273,16 @@ fn a_cold_start_changes_the_secret() {
 
 #[test]
 fn an_expired_value_stays_so_when_the_clock_is_turned_back() {
-    let machine = with_old_value();
-    live(&machine, |rig| {
-        rig.try_put("key", "brief", Some(5_000)).unwrap();
-        rig.settle();
-        machine.advance(5_000);
-        assert_eq!(rig.get("key"), None);
-    });
-    machine.turn_clock_back(60_000);
-    assert_eq!(after_restart(&machine, "key"), None);
+    for has_room_for_a_mark in [true, false] {
+        let machine = with_old_value();
+        live(&machine, |rig| {
+            rig.try_put("key", "brief", Some(5_000)).unwrap();
+            rig.settle();
+            while !has_room_for_a_mark && rig.engine.delete("other").unwrap().poll().is_ready() {}
+            machine.advance(5_000);
+            assert_eq!(rig.get("key"), None);
+        });
+        machine.turn_clock_back(60_000);
+        assert_eq!(after_restart(&machine, "key"), None);
+    }
 }

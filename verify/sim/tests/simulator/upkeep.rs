@@ -1,0 +1,142 @@
+//! What a log keeps and evicts, and what that costs. No promise breaks if these go wrong, but hits are lost.
+
+use ragfs_core::{Layout, Next, Plan};
+use ragfs_sim::store::{Machine, Rig};
+
+use crate::{fill, live, machine};
+
+/// Puts keys of 256 bytes a record, and lets the flusher keep up.
+fn put_all(rig: &mut Rig, keys: impl IntoIterator<Item = usize>) {
+    for key in keys {
+        rig.put(&format!("{key:04}"), &"x".repeat(220));
+        while rig.step() == Next::Step {}
+    }
+}
+
+fn is_kept(rig: &Rig, key: usize) -> bool {
+    rig.peek(&format!("{key:04}")).head.is_some()
+}
+
+/// Asserts that the keys that are left are the newest, and returns their number.
+fn newest_kept(rig: &Rig, puts: usize) -> usize {
+    let kept = Vec::from_iter((0..puts).filter(|&key| is_kept(rig, key)));
+    assert_eq!(kept, Vec::from_iter(puts - kept.len()..puts));
+    assert_eq!(rig.engine.usage().entries, kept.len() as u64);
+    kept.len()
+}
+
+#[test]
+fn a_full_log_keeps_the_newest_and_stays_nearly_full() {
+    live(&machine(), |rig| {
+        for puts in (200..300).step_by(10) {
+            put_all(rig, if puts == 200 { 0 } else { puts - 10 }..puts);
+            let (kept, usage) = (newest_kept(rig, puts), rig.engine.usage());
+            assert_eq!(usage.evictions, (puts - kept) as u64);
+            // Three or four segments are kept free, so that no put waits for room.
+            let free = usage.disk_capacity_bytes - usage.disk_used_bytes;
+            assert_eq!((free - Rig::LAYOUT.block as u64) / Rig::LAYOUT.segment_bytes, 3, "{free}");
+        }
+    });
+}
+
+#[test]
+fn a_full_index_has_the_log_evict_the_oldest() {
+    Rig::live(&machine(), &Plan { index_buckets: 8, ..Rig::PLAN }, |rig| {
+        put_all(rig, 0..56);
+        assert_eq!((newest_kept(rig, 56), rig.engine.usage().max_entries), (56, 56));
+        put_all(rig, 56..80);
+        assert!((48..=56).contains(&newest_kept(rig, 80)));
+        assert_eq!(rig.engine.usage().evictions + rig.engine.usage().entries, 80);
+    });
+}
+
+#[test]
+fn a_full_directory_has_the_log_evict_the_oldest() {
+    let layout = Layout { directory_len: 8, ..Rig::LAYOUT };
+    Rig::live(&Machine::new(1, &layout), &Plan { layout: Some(layout), ..Rig::PLAN }, |rig| {
+        put_all(rig, 0..80);
+        // Five sealed segments and the open one, with seven keys each.
+        assert!((35..42).contains(&newest_kept(rig, 80)));
+    });
+}
+
+#[test]
+fn a_smaller_index_recovers_the_newest_even_where_the_log_wraps() {
+    let machine = machine();
+    for puts in (10..260).step_by(10) {
+        Rig::live(&machine, &Plan { index_buckets: 1, ..Rig::PLAN }, |rig| {
+            assert_eq!(newest_kept(rig, puts - 10), 8.min(puts - 10));
+        });
+        live(&machine, |rig| {
+            put_all(rig, puts - 10..puts);
+            rig.close();
+        });
+    }
+}
+
+#[test]
+fn each_hit_on_disk_earns_a_lap_up_to_three() {
+    for hits in 0..6 {
+        live(&machine(), |rig| {
+            put_all(rig, 0..3);
+            (0..hits).for_each(|_| assert!(rig.get("0001").is_some()));
+            put_all(rig, 3..500);
+            assert_eq!(rig.engine.usage().copied_bytes, 256 * hits.min(3));
+            assert!(!is_kept(rig, 1));
+        });
+    }
+}
+
+#[test]
+fn a_hot_stretch_survives_whole_whether_ram_or_the_disk_answers() {
+    for ram_bytes in [0, 400_000] {
+        Rig::live(&machine(), &Plan { ram_bytes, ..Rig::PLAN }, |rig| {
+            put_all(rig, 0..30);
+            for _ in 0..20 {
+                (0..30).for_each(|key| assert!(rig.get(&format!("{key:04}")).is_some(), "{key}"));
+                fill(rig, 30);
+            }
+            assert_eq!(rig.engine.usage().corruptions, 0);
+        });
+    }
+}
+
+#[test]
+fn at_most_half_of_a_log_that_is_all_hot_is_copied() {
+    live(&machine(), |rig| {
+        for key in 0..1_000 {
+            put_all(rig, [key]);
+            (0..3).for_each(|_| _ = rig.get(&format!("{key:04}")));
+        }
+        let usage = rig.engine.usage();
+        let percent = 100 * usage.copied_bytes / usage.appended_bytes;
+        assert!((40..=52).contains(&percent), "{percent}");
+    });
+}
+
+#[test]
+fn a_record_of_a_chunk_is_copied_forward_and_a_far_larger_one_is_not() {
+    for (len, is_copied) in [(Rig::PLAN.chunk_bytes + 1_000, true), (7_000, false)] {
+        live(&machine(), |rig| {
+            put_all(rig, 0..1);
+            rig.put("large", &"x".repeat(len));
+            assert!(rig.get("large").is_some());
+            put_all(rig, 1..120);
+            assert_eq!(rig.get("large").is_some(), is_copied, "{len}");
+        });
+    }
+}
+
+#[test]
+fn a_put_is_written_a_moment_later_or_as_soon_as_half_a_chunk_waits() {
+    live(&machine(), |rig| {
+        let machine = *rig.engine.platform();
+        assert_eq!(rig.step(), Next::Sleep(None));
+        rig.put("small", "value");
+        assert_eq!(rig.step(), Next::Sleep(Some(200)));
+        machine.advance(200);
+        assert_eq!([rig.step(), rig.step()], [Next::Step, Next::Sleep(None)]);
+        rig.put("half", &"x".repeat(Rig::PLAN.chunk_bytes / 2));
+        assert_eq!([rig.step(), rig.step()], [Next::Step, Next::Sleep(None)]);
+    });
+}
