@@ -124,6 +124,15 @@ impl Machine {
         self.boot_id.set(self.rng.borrow_mut().u128(1..));
     }
 
+    /// Restarts the machine, and of what wasn't synced loses just the journal from this word on.
+    pub fn lose_journal_from(&self, word: usize) {
+        self.tamper(|_, journal| {
+            journal[word..].copy_from_slice(&self.synced.borrow().journal[word..])
+        });
+        self.synced.borrow_mut().clone_from(&self.files.borrow());
+        self.lose_power();
+    }
+
     /// Edits the data file and the journal, between two processes.
     pub fn tamper<T>(&self, edit: impl FnOnce(&mut Vec<u8>, &mut [u64]) -> T) -> T {
         self.restart();

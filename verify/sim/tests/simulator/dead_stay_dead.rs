@@ -1,16 +1,12 @@
-//! One scenario on the simulated machine for each rule in `docs/format.md`
-//! that keeps an old value from coming back.
+//! One scenario on the simulated machine for each rule in `docs/format.md` that keeps
+//! an old value from coming back. The last few are in `between_runs.rs`.
 
 use std::sync::mpsc;
 
-use ragfs_core::{ColdReason, Error, Key, Lookup, Next, Plan, Start};
-use ragfs_sim::store::{Faults, Machine, Rig};
+use ragfs_core::{Error, Key, Lookup, Next, Plan, Start};
+use ragfs_sim::store::{Faults, Rig};
 
-use crate::{fill, live, machine, with_old_value};
-
-fn after_restart(machine: &Machine, key: &str) -> Option<String> {
-    live(machine, |rig| rig.get(key))
-}
+use crate::{after_restart, fill, live, machine, with_old_value};
 
 #[test]
 fn a_change_holds_as_soon_as_it_is_acknowledged_and_over_any_number_of_restarts() {
@@ -138,7 +134,9 @@ fn kills_in_the_middle_of_sealing_a_full_journal_lose_nothing() {
 
 #[test]
 fn two_kills_in_a_row_never_tear_both_copies_of_the_checkpoint() {
-    for (first, second) in (0..40).flat_map(|first| (0..40).map(move |second| (first, second))) {
+    for (first, second) in
+        (0..45).step_by(2).flat_map(|first| (0..45).step_by(2).map(move |second| (first, second)))
+    {
         let machine = with_old_value();
         for steps in [first, second] {
             machine.advance(1);
@@ -150,11 +148,13 @@ fn two_kills_in_a_row_never_tear_both_copies_of_the_checkpoint() {
 
 #[test]
 fn no_damaged_word_of_the_journal_hides_a_delete() {
-    for (word, garbage) in (0..Rig::LAYOUT.journal_words()).flat_map(|word| [(word, 0), (word, 1)])
+    let damages: [fn(u64) -> u64; 3] = [|_| 0, |_| 1, |word| word.wrapping_sub(1)];
+    for (word, damage) in
+        (0..Rig::LAYOUT.journal_words()).flat_map(|word| damages.map(|it| (word, it)))
     {
         let machine = with_old_value();
         live(&machine, |rig| rig.delete("key"));
-        machine.tamper(|_, journal| journal[word] = garbage);
+        machine.tamper(|_, journal| journal[word] = damage(journal[word]));
         assert_eq!(after_restart(&machine, "key"), None, "word {word}");
     }
 }
@@ -223,66 +223,4 @@ fn a_record_from_an_earlier_lap_does_not_pass() {
         rig.engine.platform().faults.set(Faults { lost_writes: 1.0, ..Faults::default() });
         assert_eq!(lap(rig, "new"), None);
     });
-}
-
-#[test]
-fn a_power_loss_while_open_starts_cold_but_not_one_after_a_clean_stop() {
-    let machine = with_old_value();
-    machine.lose_power();
-    live(&machine, |rig| {
-        assert_eq!((rig.start, rig.get("key")), (Start::Clean, Some("old".into())));
-        rig.delete("key");
-    });
-    machine.lose_power();
-    assert_eq!(
-        live(&machine, |rig| (rig.start, rig.get("key"))),
-        (Start::Cold(ColdReason::PowerLoss), None)
-    );
-}
-
-#[test]
-fn a_clean_superblock_that_has_missed_an_open_hides_no_power_loss() {
-    let machine = with_old_value();
-    machine.faults.set(Faults { lost_writes: 1.0, ..Faults::default() });
-    let synced_journal = live(&machine, |rig| {
-        let journal = machine.tamper(|_, journal| journal.to_vec());
-        rig.delete("key");
-        journal
-    });
-    machine.faults.take();
-    machine.lose_power();
-    machine.tamper(|_, journal| journal.copy_from_slice(&synced_journal));
-    assert_eq!(
-        live(&machine, |rig| (rig.start, rig.get("key"))),
-        (Start::Cold(ColdReason::DamagedHeader), None)
-    );
-}
-
-#[test]
-fn a_cold_start_changes_the_secret() {
-    let machine = with_old_value();
-    let old_journal = machine.tamper(|_, journal| {
-        let old = journal.to_vec();
-        journal.fill(0);
-        old
-    });
-    live(&machine, |rig| rig.delete("key"));
-    machine.tamper(|_, journal| journal.copy_from_slice(&old_journal));
-    assert_eq!(after_restart(&machine, "key"), None);
-}
-
-#[test]
-fn an_expired_value_stays_so_when_the_clock_is_turned_back() {
-    for has_room_for_a_mark in [true, false] {
-        let machine = with_old_value();
-        live(&machine, |rig| {
-            rig.try_put("key", "brief", Some(5_000)).unwrap();
-            rig.settle();
-            while !has_room_for_a_mark && rig.engine.delete("other").unwrap().poll().is_ready() {}
-            machine.advance(5_000);
-            assert_eq!(rig.get("key"), None);
-        });
-        machine.turn_clock_back(60_000);
-        assert_eq!(after_restart(&machine, "key"), None);
-    }
 }

@@ -1,5 +1,6 @@
 //! Seeds of the simulator, and scenarios of the store on its machine.
 
+mod between_runs;
 mod dead_stay_dead;
 mod seeds;
 mod starts;
@@ -14,6 +15,10 @@ fn machine() -> Machine {
 /// Runs one life, which ends in a kill unless it closes the store.
 fn live<T>(machine: &Machine, life: impl FnOnce(&mut Rig) -> T) -> T {
     Rig::live(machine, &Rig::PLAN, life)
+}
+
+fn after_restart(machine: &Machine, key: &str) -> Option<String> {
+    live(machine, |rig| rig.get(key))
 }
 
 /// A machine on which `key` is `old`, on disk and in a sealed segment.

@@ -40,6 +40,17 @@ fn a_full_log_keeps_the_newest_and_stays_nearly_full() {
 }
 
 #[test]
+fn the_entries_of_segments_whose_summaries_are_lost_go_in_their_turn() {
+    live(&machine(), |rig| {
+        put_all(rig, 0..30);
+        rig.engine.platform().tamper(|data, _| data[Rig::LAYOUT.block..].fill(0));
+        put_all(rig, 30..150);
+        let usage = rig.engine.usage();
+        assert_eq!(usage.evictions + newest_kept(rig, 150) as u64, 150);
+    });
+}
+
+#[test]
 fn a_full_index_has_the_log_evict_the_oldest() {
     Rig::live(&machine(), &Plan { index_buckets: 8, ..Rig::PLAN }, |rig| {
         put_all(rig, 0..56);
