@@ -18,7 +18,7 @@ impl FsPath {
 
     /// Normalises `text`. A `..` segment, a NUL, or too great a length or depth is an invalid path.
     pub fn new(text: &str) -> Result<Self> {
-        Self::root().join(text)
+        Self::under("", text)
     }
 
     /// `/`
@@ -28,13 +28,17 @@ impl FsPath {
 
     /// The path of `relative` under this one.
     pub fn join(&self, relative: &str) -> Result<Self> {
+        Self::under(self.0.trim_end_matches('/'), relative)
+    }
+
+    /// `dir` is normal, but that the root is empty.
+    fn under(dir: &str, relative: &str) -> Result<Self> {
         let invalid = |cause| {
             let shown = &relative[..relative.floor_char_boundary(200)];
             Error::new(ErrorKind::InvalidPath, format_args!("{shown:?}: invalid path: {cause}"))
         };
-        let mut path =
-            String::with_capacity((self.0.len() + relative.len() + 1).min(Self::MAX_LEN));
-        path.push_str(self.0.trim_end_matches('/'));
+        let mut path = String::with_capacity((dir.len() + relative.len() + 1).min(Self::MAX_LEN));
+        path.push_str(dir);
         for segment in relative.split('/').filter(|segment| !matches!(*segment, "" | ".")) {
             if path.len() + 1 + segment.len() > Self::MAX_LEN {
                 return Err(invalid("it is over 4096 bytes"));

@@ -164,10 +164,10 @@ class RagfsFileSystem(AbstractFileSystem):
     def _prepare(self, path: str, is_new: bool) -> str:
         """The path of a file that can now be written. `is_new` claims it, with an empty one."""
         self._make_parent(path)
-        path = self._strip_protocol(path)
+        stripped: str = self._strip_protocol(path)
         if is_new:
-            self.files.create(path)
-        return path
+            self.files.create(stripped)
+        return stripped
 
     def _make_parent(self, path: str) -> None:
         self.files.mkdir(self._parent(path), parents=True)

@@ -12,7 +12,7 @@ use rustix::buffer::spare_capacity;
 use rustix::io::{pread, retry_on_intr};
 
 use super::failure::{At, kind_of, require_file};
-use super::root::{Root, without_waiting};
+use super::root::{Purpose, Root, without_waiting};
 use super::versions::Time;
 use super::write::is_temporary;
 use crate::{
@@ -26,12 +26,10 @@ const PIECE: u64 = 256 << 10;
 
 pub(super) fn stat(root: &Root, path: &FsPath) -> io::Result<Metadata> {
     let now = Time::now();
-    // Without a last link to follow, cap-std needs only one system call for a child of the root.
-    let status =
-        root.beneath(path.relative(), |dir, path| match dir.symlink_metadata(path)? {
-            link if link.is_symlink() => dir.metadata(path),
-            status => Ok(status),
-        })?;
+    let status = match root.open_directly(path, Purpose::Status) {
+        Some(file) => Status::from_file(&file?)?,
+        None => root.beneath(path.relative(), |dir, path| dir.metadata(path))?,
+    };
     if !status.is_dir() {
         require_file(&status)?;
     }
@@ -91,8 +89,12 @@ pub(super) fn list(root: &Root, path: &FsPath) -> io::Result<Listing> {
 
 pub(super) fn open(root: &Root, path: &FsPath, range: ByteRange) -> io::Result<OpenFile> {
     let now = Time::now();
-    let file = root
-        .beneath(path.relative(), |dir, path| dir.open_with(path, without_waiting().read(true)))?;
+    let file = match root.open_directly(path, Purpose::Reading) {
+        Some(file) => File::from_std(file?),
+        None => root.beneath(path.relative(), |dir, path| {
+            dir.open_with(path, without_waiting().read(true))
+        })?,
+    };
     let status = file.metadata()?;
     require_file(&status)?;
     let metadata = describe(&status, root.versions.validator(&status, now));

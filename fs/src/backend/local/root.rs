@@ -1,5 +1,6 @@
 //! Looking up paths without leaving the root.
 
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,6 +10,15 @@ use parking_lot::RwLock;
 use rustix::fs::{OFlags, Stat};
 
 use super::versions::Versions;
+use crate::FsPath;
+
+/// With these, opening a FIFO or a terminal returns at once, and has no effect on us.
+const WITHOUT_WAITING: OFlags = OFlags::NONBLOCK.union(OFlags::NOCTTY);
+
+pub(super) enum Purpose {
+    Status,
+    Reading,
+}
 
 pub(super) struct Root {
     /// As it was given, made absolute.
@@ -30,7 +40,7 @@ struct Anchor {
 impl Root {
     pub fn open(name: &Path) -> io::Result<Self> {
         let anchor = Arc::new(Anchor::open(name)?);
-        let (name, path) = (std::path::absolute(name)?, anchor.path.clone());
+        let (name, path) = (std::path::absolute(name)?.components().collect(), anchor.path.clone());
         Ok(Self { name, path, anchor: anchor.into(), versions: Versions::new()? })
     }
 
@@ -43,6 +53,35 @@ impl Root {
         let anchor = Arc::new(Anchor::open(&self.name)?);
         *self.anchor.write() = anchor.clone();
         Ok(anchor)
+    }
+
+    /// Opens a path in one system call, if no link is on its way from `/`, as then it is under
+    /// whatever is the root now. `None` leaves it to [`beneath`](Self::beneath).
+    #[cfg(target_os = "linux")]
+    pub fn open_directly(&self, path: &FsPath, purpose: Purpose) -> Option<io::Result<File>> {
+        use rustix::fs::{CWD, Mode, ResolveFlags, openat2};
+        use rustix::io::Errno;
+
+        let root = self.name.as_os_str();
+        if root != self.path.as_os_str() {
+            return None;
+        }
+        let whole = [root.as_encoded_bytes(), path.as_str().as_bytes()].concat();
+        let flags = match purpose {
+            Purpose::Status => OFlags::PATH,
+            Purpose::Reading => WITHOUT_WAITING,
+        };
+        match openat2(CWD, whole, flags | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)
+        {
+            Ok(file) => Some(Ok(file.into())),
+            Err(Errno::NOENT) => Some(Err(Errno::NOENT.into())),
+            Err(_) => None,
+        }
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn open_directly(&self, _: &FsPath, _: Purpose) -> Option<io::Result<File>> {
+        None
     }
 
     /// Does `look_up` on a path under the root.
@@ -84,9 +123,8 @@ impl Anchor {
     }
 }
 
-/// Options with which opening a FIFO or a terminal returns at once, and has no effect on us.
 pub(super) fn without_waiting() -> OpenOptions {
     let mut options = OpenOptions::new();
-    options.custom_flags((OFlags::NONBLOCK | OFlags::NOCTTY).bits().cast_signed());
+    options.custom_flags(WITHOUT_WAITING.bits().cast_signed());
     options
 }
