@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::{fs, thread};
 
 use ragfs_verify::harness::{Client, Server, Shell, Site, value};
 
@@ -16,6 +17,7 @@ for_both_shells!(
     a_request_that_cannot_be_parsed_is_told_why,
     the_control_port_has_its_own_limit_on_connections,
     paths_and_searches_are_served_up_to_their_limits,
+    searches_in_turn_keep_the_memory_of_one,
     a_tree_that_renames_have_made_too_deep_is_not_removed,
     slow_readers_hold_bounded_memory_and_are_dropped,
     a_slow_but_steady_reader_gets_all_of_its_reply,
@@ -164,6 +166,27 @@ fn paths_and_searches_are_served_up_to_their_limits(shell: Shell) {
     assert_eq!(ask_files(&server, "DELETE", "file?path=d&recursive=true").0, 204);
 }
 
+fn searches_in_turn_keep_the_memory_of_one(shell: Shell) {
+    let site = files::site(shell, "", &[]);
+    (0..20)
+        .for_each(|n| fs::write(files::root(&site).join(n.to_string()), [b'x'; 100_000]).unwrap());
+    let server = files::start(&site);
+    let grep = || assert_eq!(ask_files(&server, "GET", "grep?path=/&pattern=y").0, 200);
+    // By now every part of the store has been used.
+    (0..500).for_each(|n| server.client().put(&n.to_string(), [0; 60_000]));
+    (0..3).for_each(|_| grep());
+    let before = server.process.memory();
+    for _ in 0..10 {
+        // These keep many of the threads that write files alive.
+        thread::scope(|scope| {
+            (0..12).for_each(|_| _ = scope.spawn(|| ask_files(&server, "PUT", "file?path=f")));
+        });
+        (0..3).for_each(|_| grep());
+    }
+    let grown = server.process.memory().saturating_sub(before);
+    assert!(grown < 6 << 20, "{grown}");
+}
+
 fn a_tree_that_renames_have_made_too_deep_is_not_removed(shell: Shell) {
     let (deep, file) = ("/d".repeat(200), |top| format!("{top}{}/f", "/d".repeat(199)));
     let site = files::site(shell, "", &[(&file("a"), ""), (&file("b"), "")]);
@@ -208,7 +231,7 @@ fn a_slow_but_steady_reader_gets_all_of_its_reply(shell: Shell) {
     socket.write_all(b"GET /large HTTP/1.0\r\n\r\n").unwrap();
     for _ in 0..70 {
         socket.read_exact(&mut [0; 16_000]).unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(50));
+        thread::sleep(std::time::Duration::from_millis(50));
     }
     assert!(socket.read_to_end(&mut Vec::new()).unwrap() + 70 * 16_000 > 8 << 20);
 }

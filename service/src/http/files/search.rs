@@ -57,7 +57,7 @@ async fn answer<S: Shell>(
     call: &Call<'_>,
     work: impl AsyncFnOnce(Arc<dyn FileSystem>) -> ragfs_fs::Result<Vec<u8>> + Send + 'static,
 ) -> Outcome {
-    let (json, _place) = job::start(call.files, work).await.await;
+    let (json, _place) = job::start(call.files, work).await?.await;
     let json = json?;
     let share = match json.len() {
         ..=BUFFER_BYTES => None,
@@ -96,7 +96,7 @@ pub(super) async fn warm(call: Call<'_>, path: FsPath, query: Query<'_>) -> Outc
         }
     };
     let work = async move |fs: Arc<dyn FileSystem>| fs.warm(&path, max_file_size, tell).await;
-    let job = job::start(call.files, work).await;
+    let job = job::start(call.files, work).await?;
     let end =
         async { Ok::<_, Failure>(json::line(&WarmReport { totals: job.await.0?, done: true })) };
 

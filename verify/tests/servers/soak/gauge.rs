@@ -54,8 +54,8 @@ impl Period {
     pub fn assert_no_worse_than(&self, early: &Self) {
         assert!(self.descriptors <= early.descriptors + 4, "descriptors leak");
         let is_long = self.length >= LONG_ENOUGH_TO_TIME;
-        // In a short run, the cache's fixed tables are still being touched for the first time.
-        let slack = if is_long { 4 << 20 } else { 16 << 20 };
+        // Two searches that overlap for the first time add a thread. A short run is still warming.
+        let slack = if is_long { 6 << 20 } else { 16 << 20 };
         assert!(self.memory <= early.memory + slack, "memory grows");
         if is_long {
             assert!(self.cpu_per_step <= 2 * early.cpu_per_step, "requests take ever more CPU");
