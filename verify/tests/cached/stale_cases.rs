@@ -5,9 +5,10 @@ use std::thread;
 use std::time::Duration;
 
 use futures_lite::future::block_on;
+use futures_util::future::join_all;
 use ragfs_fs::{CacheOptions, CacheStatus, CachedFileSystem, ErrorKind, FileSystem};
 use ragfs_sim::files::{TreeFs, hits_of_processes};
-use ragfs_verify::harness::RedisServer;
+use ragfs_verify::harness::{RedisServer, eventually};
 
 use crate::{cache, fetch, memory, names, path, read, read_until_hit, redis, write};
 
@@ -62,6 +63,24 @@ fn writes_during_an_outage_hold_when_redis_returns_with_the_old_objects() {
     // The writer goes on trying to announce its writes, so this one learns of them too.
     thread::sleep(Duration::from_secs(2));
     assert_changed(&bystander);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn more_writes_during_an_outage_than_can_be_remembered_still_reach_the_others() {
+    let (mut server, backend) = (RedisServer::start(), TreeFs::new("many"));
+    let (writer, reader) = (cache(&backend, redis(&server)), cache(&backend, redis(&server)));
+    stock(&writer);
+    read_until_hit(&reader, "/d/changed", "old");
+    server.command(&["SAVE"]);
+    server.kill();
+    change(&writer);
+    let others = Vec::from_iter((0..1_100).map(|n| path(&format!("/{n}"))));
+    block_on(join_all(others.iter().map(|file| writer.remove(file))));
+    server.restart();
+    eventually("the reader hears of the write", || {
+        fetch(&reader, "/d/changed") == Some(("new".into(), CacheStatus::Hit))
+    });
 }
 
 #[test]

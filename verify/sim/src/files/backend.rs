@@ -26,6 +26,8 @@ pub struct TreeFs {
     is_released: AtomicBool,
     /// The next mutation takes effect, and then reports a failure.
     pub fails_next: AtomicBool,
+    /// The next mutation reports a failure, and has no effect.
+    pub(super) refuses_next: AtomicBool,
     /// Opens, listings and stats.
     reads: [AtomicU64; 3],
 }
@@ -68,7 +70,11 @@ impl TreeFs {
     }
 
     async fn call<T>(&self, moment: impl FnOnce(&mut Vec<Tree>) -> T) -> T {
-        let draw = |rng: &mut fastrand::Rng| rng.u32(..40) >> rng.u32(..5);
+        // Now and then it is as long as several whole calls of others.
+        let draw = |rng: &mut fastrand::Rng| match rng.u8(..30) {
+            0 => rng.u32(..400),
+            _ => rng.u32(..20) >> rng.u32(..5),
+        };
         let turns = || self.jitter.as_ref().map_or(0, |rng| draw(&mut rng.lock().unwrap()));
         for _ in 0..turns() {
             yield_now().await;
@@ -89,6 +95,7 @@ impl TreeFs {
 
     async fn change(&self, change: impl FnOnce(&mut Tree) -> Result<()>) -> Result<()> {
         let moment = |history: &mut Vec<Tree>| {
+            require(!self.refuses_next.swap(false, SeqCst), ErrorKind::Backend, &FsPath::root())?;
             let mut tree = history.last().unwrap().clone();
             change(&mut tree)?;
             tree.author = self.author;

@@ -11,6 +11,8 @@ use ragfs_providers::{CacheProvider, Object, ProviderError};
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Temper {
     pub is_shared: bool,
+    /// The chance that an object is evicted before a call.
+    pub evictions: f64,
     /// The chance that a call fails or hangs. It may take effect all the same, and a put even later.
     pub failures: f64,
     /// The chance that one does the wrong thing, and reports success.
@@ -63,7 +65,7 @@ impl Hostile {
             () if chance(self.temper.lies) => Conduct::Lying,
             () => Conduct::Proper,
         };
-        let outcome = effect(self.state.lock().unwrap().drift(), conduct);
+        let outcome = effect(self.state.lock().unwrap().drift(self.temper.evictions), conduct);
         dawdle().await;
         match fails {
             true if chance(0.1) => pending().await,
@@ -75,13 +77,14 @@ impl Hostile {
 
 impl State {
     /// What happens between two calls.
-    fn drift(&mut self) -> &mut Self {
-        match self.rng.u8(..) {
-            0 if let Some(key) = self.rng.choice(self.objects.keys()).cloned() => {
-                self.objects.remove(&key);
-            }
-            1..8 => self.objects.extend(self.late.pop()),
-            _ => {}
+    fn drift(&mut self, evictions: f64) -> &mut Self {
+        if self.rng.f64() < evictions
+            && let Some(key) = self.rng.choice(self.objects.keys()).cloned()
+        {
+            self.objects.remove(&key);
+        }
+        if self.rng.u8(..40) == 0 {
+            self.objects.extend(self.late.pop());
         }
         self
     }

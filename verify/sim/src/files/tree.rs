@@ -10,6 +10,9 @@ use ragfs_fs::{Bytes, DirEntry, ErrorKind, FsPath, Listing, Metadata, Result, Va
 /// Every file's time, so that equal content has equal metadata.
 static STARTED: LazyLock<i64> = LazyLock::new(|| UNIX_EPOCH.elapsed().unwrap().as_secs() as i64);
 
+/// A file that starts with this has no validator, like one that has only just changed.
+pub(super) const UNVOUCHED: &str = "?";
+
 #[derive(Clone)]
 pub(super) struct Tree {
     /// A directory has no content.
@@ -38,7 +41,9 @@ impl Tree {
         let size = content.map_or(0, <[u8]>::len) as u64;
         let names = || String::from_iter(self.children(path).map(FsPath::as_str));
         let of_dir = || self.is_local.then(|| Validator::new(names().as_bytes()));
-        let validator = content.map(Validator::new).or_else(of_dir);
+        let vouched =
+            content.map(|it| (!it.starts_with(UNVOUCHED.as_bytes())).then(|| Validator::new(it)));
+        let validator = vouched.unwrap_or_else(of_dir);
         Ok(Metadata { size, mode: 0o644, modified: *STARTED, is_dir: content.is_none(), validator })
     }
 

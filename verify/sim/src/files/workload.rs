@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use ragfs_fs::{Bytes, FileSystem, FsPath, Listing, Result, Search, WriteMode};
 
 use super::model::Model;
+use super::tree::UNVOUCHED;
 
 const DIRS: [&str; 4] = ["/", "/a", "/b", "/a/b"];
 
@@ -37,6 +38,8 @@ impl Change {
 
 pub(super) struct Workload {
     pub model: Model,
+    /// With few, calls for one path often overlap.
+    dirs: &'static [&'static str],
     rng: RefCell<fastrand::Rng>,
 }
 
@@ -45,12 +48,15 @@ impl Workload {
     pub const USUAL_FILE_BYTES: u64 = 30;
 
     pub fn new(seed: u64, is_local: bool) -> Self {
-        Self { model: Model::new(is_local), rng: fastrand::Rng::with_seed(seed).into() }
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let dirs = if rng.bool() { &DIRS } else { &DIRS[..rng.usize(1..=2)] };
+        Self { model: Model::new(is_local), dirs, rng: rng.into() }
     }
 
     pub fn draw_change(&self) -> Change {
         let (file, dir) = (self.file(), self.dir());
         let content = self.below(1 << 30).to_string().repeat(self.pick([1, 1, 1, 1, 1, 1, 1, 5]));
+        let content = if self.below(8) == 0 { UNVOUCHED.to_owned() + &content } else { content };
         match self.below(20) {
             0..7 => Change::Write(file, content.into(), WriteMode::Replace),
             7 => Change::Write(file, content.into(), WriteMode::Append),
@@ -122,7 +128,7 @@ impl Workload {
     }
 
     fn dir(&self) -> FsPath {
-        FsPath::new(self.pick(DIRS)).expect("it is a path")
+        FsPath::new(self.dirs[self.below(self.dirs.len() as u64) as usize]).expect("it is a path")
     }
 
     fn file(&self) -> FsPath {

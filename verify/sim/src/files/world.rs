@@ -20,6 +20,7 @@ use crate::record::Record;
 const ENDLESS: u64 = 5_000_000;
 /// A write of unknown outcome is tried again within this long of its failure.
 const LATE_MILLIS: u64 = 500;
+const NEVER: u64 = 1 << 40;
 
 pub(super) struct World<'a> {
     work: Workload,
@@ -41,9 +42,10 @@ impl<'a> World<'a> {
         let mut rng = fastrand::Rng::with_seed(seed);
         let work = Workload::new(rng.u64(..), rng.u8(..4) == 0);
         let temper = Temper {
-            is_shared: rng.u8(..3) > 0,
-            failures: work.pick([0.0, 0.0, 0.002, 0.03, 0.1]),
-            lies: work.pick([0.0, 0.0, 0.0, 0.02, 0.1, 0.5]),
+            is_shared: rng.u8(..4) > 0,
+            evictions: work.pick([0.0, 0.004, 0.04]),
+            failures: work.pick([0.0, 0.0, 0.01, 0.03, 0.1]),
+            lies: work.pick([0.0, 0.0, 0.0, 0.0, 0.02, 0.1, 0.5]),
         };
         let provider = Arc::new(Hostile::new(rng.u64(..), temper));
         let (executor, has_outsider) = (Executor::new(rng.u64(..)), rng.u8(..3) == 0);
@@ -51,14 +53,14 @@ impl<'a> World<'a> {
     }
 
     pub fn run(&self) {
-        for _ in 0..=self.work.below(3) {
-            self.live();
+        for _ in 0..=self.work.below(2) {
             let changes = async {
-                for _ in 0..self.work.below(4) {
+                for _ in 0..self.work.below(12) {
                     self.change_behind_the_back().await;
                 }
             };
-            self.executor.run(vec![Box::pin(changes)], ENDLESS);
+            self.finish(vec![Box::pin(changes)]);
+            self.live();
         }
     }
 
@@ -74,8 +76,8 @@ impl<'a> World<'a> {
                 CachedFileSystem::with_runtime(backend.clone(), provider, options.clone(), runtime);
             Process { number, fs, backend }
         };
-        let processes = Vec::from_iter((1..=work.pick([1, 2])).map(start));
-        if (0..=work.below(4)).all(|_| self.play_round(&processes, options.revalidate_after)) {
+        let processes = Vec::from_iter((1..=work.pick([1, 2, 2])).map(start));
+        if (0..=work.below(6)).all(|_| self.play_round(&processes, options.revalidate_after)) {
             let process = &processes[0];
             if work.model.must_know_all(process.number) {
                 self.finish(vec![Box::pin(work.compare_searches(&process.fs))]);
@@ -100,7 +102,7 @@ impl<'a> World<'a> {
         CacheOptions {
             max_file_size_bytes: work.pick([Workload::USUAL_FILE_BYTES, 1 << 20]),
             bypass_prefixes: prefix.into_iter().collect(),
-            revalidate_after: Duration::from_millis(work.pick([0, 30, 1_000, 1 << 30, 1 << 30])),
+            revalidate_after: Duration::from_millis(work.pick([0, 30, 1_000, NEVER, NEVER, NEVER])),
             provider_timeout: Duration::from_millis(timeout),
             settle_time: Duration::from_millis(3 * LATE_MILLIS),
             ..CacheOptions::default()
@@ -110,7 +112,9 @@ impl<'a> World<'a> {
     /// Runs clients until all is quiet, unless the processes are killed.
     fn play_round(&self, processes: &[Process], revalidate_after: Duration) -> bool {
         let (work, model) = (&self.work, &self.work.model);
-        let client = |process| Box::pin(self.client(process)) as Task;
+        // With few changes, a proof that should have been outdated lasts long enough to show.
+        let changes = work.pick([0, 2, 8]);
+        let client = |process| Box::pin(self.client(process, changes)) as Task;
         let mut tasks = Vec::from_iter(processes.iter().cycle().take(4).map(client));
         if revalidate_after.as_secs() <= 1 {
             tasks.push(Box::pin(async {
@@ -136,13 +140,14 @@ impl<'a> World<'a> {
         true
     }
 
-    async fn client(&self, process: &Process) {
+    /// Of 40 calls, about `changes` are.
+    async fn client(&self, process: &Process, changes: u64) {
         let work = &self.work;
         for _ in 0..12 {
             let call = async {
                 match work.below(40) {
-                    0..8 => self.mutate(process).await,
-                    8 if self.has_outsider => self.change_behind_the_back().await,
+                    lot if lot < changes => self.mutate(process).await,
+                    10..14 if self.has_outsider => self.change_behind_the_back().await,
                     9 => self.pause(1_500).await,
                     _ => self.read(process).await,
                 }
@@ -167,7 +172,8 @@ impl<'a> World<'a> {
 
     async fn mutate(&self, Process { number, fs, backend }: &Process) {
         let (change, model) = (self.work.draw_change(), &self.work.model);
-        backend.fails_next.store(self.work.below(30) == 0, SeqCst);
+        let failure = self.work.pick([&backend.fails_next, &backend.refuses_next]);
+        failure.store(self.work.below(15) == 0, SeqCst);
         let began = model.begin_mutation();
         self.step(format_args!("process {number} begins {change:?}, in state {began}"));
         let outcome = change.apply(fs).await;
@@ -175,7 +181,7 @@ impl<'a> World<'a> {
         if outcome.is_err_and(|error| error.kind() == ErrorKind::Backend) {
             self.pause(LATE_MILLIS).await;
             _ = change.apply(&**backend).await;
-            self.step(format_args!("{change:?} has landed again, by state {}", model.latest()));
+            self.step(format_args!("{change:?} has landed late, by state {}", model.latest()));
             self.record.count("writes that landed late", 1);
         } else if self.is_prompt() {
             model.announce(began);
