@@ -3,13 +3,28 @@
 #include "check.h"
 
 #include <arpa/inet.h>
+#include <glob.h>
 #include <signal.h>
 
-static char upload[8 << 20];
+static int signalled;
 
-// Ends its side first, so that the client's next write is to a broken pipe.
+// A write that races with a hangup gets the signal from the kernel. This needs no race.
+static void signal_the_s3_thread(void) {
+    glob_t names;
+    CHECK(!glob("/proc/self/task/*/comm", 0, NULL, &names));
+    for (size_t at = 0; at < names.gl_pathc; at++) {
+        char name[32] = "";
+        FILE *file = fopen(names.gl_pathv[at], "r");
+        if (file && fgets(name, sizeof name, file) && !strcmp(name, "ragfs-s3\n")) {
+            signalled += !tgkill(getpid(), atoi(names.gl_pathv[at] + strlen("/proc/self/task/")), SIGPIPE);
+        }
+        if (file) fclose(file);
+    }
+    globfree(&names);
+}
+
 static void *hang_up(void *listener) {
-    for (int peer; (peer = accept(*(int *)listener, NULL, NULL)) >= 0; close(peer)) shutdown(peer, SHUT_WR);
+    for (int peer; (peer = accept(*(int *)listener, NULL, NULL)) >= 0; close(peer)) signal_the_s3_thread();
     return NULL;
 }
 
@@ -30,8 +45,8 @@ int main(void) {
              ntohs(address.sin_port));
     ragfs_fs *fs;
     OK(ragfs_fs_open(ov_conf, NULL, &fs));
-    FAILS(ragfs_fs_write(fs, "/f", upload, sizeof upload), IO, "/f");
+    FAILS(ragfs_fs_write(fs, "/f", "v", 1), IO, "/f");
     ragfs_fs_free(fs);
-    CHECK(!shutdown(listener, SHUT_RDWR) && !pthread_join(server, NULL));
+    CHECK(!shutdown(listener, SHUT_RDWR) && !pthread_join(server, NULL) && signalled > 0);
     return 0;
 }

@@ -1,8 +1,9 @@
 //! A tokio runtime on a thread of its own, so that callers need none.
 
-use std::io;
+use std::mem::MaybeUninit;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
+use std::{io, ptr};
 
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle};
@@ -22,6 +23,7 @@ impl SideRuntime {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let (handle, (stop, stopped)) = (runtime.handle().clone(), oneshot::channel());
         let thread = thread::Builder::new().name(name.into()).spawn(move || {
+            block_sigpipe();
             _ = runtime.block_on(stopped);
             // A name lookup can't be cancelled, and must not hold up the stop.
             runtime.shutdown_timeout(Duration::from_millis(100));
@@ -72,5 +74,18 @@ impl SideRuntime {
 impl Drop for SideRuntime {
     fn drop(&mut self) {
         self.stop();
+    }
+}
+
+/// A vectored write to a peer that has hung up raises SIGPIPE on this thread. Rust programs ignore
+/// that, but it would kill a C program that embeds us.
+#[expect(unsafe_code, reason = "only the C library sets a thread's signal mask")]
+fn block_sigpipe() {
+    let mut signals = MaybeUninit::uninit();
+    // SAFETY: the first call fills the set that the others use.
+    unsafe {
+        libc::sigemptyset(signals.as_mut_ptr());
+        libc::sigaddset(signals.as_mut_ptr(), libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, signals.as_ptr(), ptr::null_mut());
     }
 }

@@ -1,5 +1,6 @@
 //! Benchmarks the servers beside their peers, in one run. `docs/performance.md` has the method.
 
+mod c;
 mod client;
 mod cluster;
 mod files;
@@ -47,6 +48,8 @@ enum Suite {
     Cluster,
     /// The Rust client's CPU for a get, beside `percas-client`'s.
     Client,
+    /// A get from C, beside one from Rust.
+    C,
     /// The cached filesystem over S3, 20 ms away.
     S3,
     /// Hits in Redis, beside OpenViking's.
@@ -81,6 +84,9 @@ fn main() -> ExitCode {
     }
     if is_wanted(Suite::Client) {
         client::run(&args);
+    }
+    if is_wanted(Suite::C) {
+        c::run(&args);
     }
     if is_wanted(Suite::S3) {
         files::over_s3(&args);
