@@ -63,6 +63,17 @@ isolated() {
         bash -c 'ip link set lo up && "$@"; exit' - "$@"
 }
 
+# The wheel as docs/python.md builds it, but unoptimised. It brings Yuanrong's libraries along.
+install_wheel() {
+    [ -x "$home/venv/bin/pytest" ] || python3 -m venv "$home/venv"
+    "$home/venv/bin/pip" install --quiet 'maturin[patchelf]' pytest
+    rm -rf "$home/wheels"
+    PATH=$home/venv/bin:$PATH maturin build --locked --manifest-path ffi-python/Cargo.toml \
+        --features "${names[*]}" --strip --out "$home/wheels"
+    verify/no-libasan.sh "$home"/wheels/*.whl
+    "$home/venv/bin/pip" install --quiet --force-reinstall "$home"/wheels/*.whl
+}
+
 for name in "${names[@]}"; do
     "prepare_$name"
     chmod +x "${server[$name]}"
@@ -74,6 +85,7 @@ if $is_bench; then
     run=(target/release/ragfs-bench native "$@")
 else
     install openviking openviking==0.5.2
+    install_wheel
     cargo clippy "${build[@]}" --all-targets -- -D warnings
     tests=(--test providers --test cached --test native)
     # In one command, so that the dependencies are built with one set of features.

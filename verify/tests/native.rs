@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use ragfs_verify::harness::{
-    Client, NativeService, Response, Server, Shell, Site, plug_in, scratch_dir,
+    Client, NativeService, Response, Server, Shell, Site, output_of, plug_in, scratch_dir,
 };
 use serde_json::json;
 
@@ -113,4 +113,16 @@ fn native_plug_in_serves_unmodified_openviking() {
     // Mooncake's objects are in the client, and go with it.
     let output = python.args((!service.is_mooncake()).then_some("--warm")).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn native_wheel_caches() {
+    let service = NativeService::start();
+    let name = service.name.as_str();
+    let project = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+    let mut pytest = Command::new(format!("{project}/target/native/venv/bin/pytest"));
+    pytest.current_dir(project).env_remove("LD_LIBRARY_PATH").env("PYTHONDONTWRITEBYTECODE", "1");
+    pytest.env("RAGFS_TEST_PROVIDERS", json!({name: NativeService::settings_of(name)}).to_string());
+    let test = "ffi-python/tests/test_providers.py::test_each_remote_provider_caches";
+    output_of(pytest.args(["-p", "no:cacheprovider", test]));
 }
