@@ -1,7 +1,8 @@
 //! Stateright models of the real engine through repeated crashes, and of two processes' real
 //! cached filesystems.
 //!
-//! `RAGFS_MODEL_EFFORT=N` takes the searches N - 1 steps further, and makes the random runs N times as many.
+//! `RAGFS_MODEL_EFFORT=N` takes the searches of crashes N - 1 steps deeper, makes the random runs
+//! N times as many, and gives each search of sharing all the cases.
 
 mod crashes;
 mod remote;

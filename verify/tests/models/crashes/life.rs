@@ -9,13 +9,13 @@ use ragfs_core::{
 use super::machine::{Image, Machine, SECTOR};
 use crate::at_once;
 
-/// Two marks seal a segment, and three fill the journal. Four large values make a lap.
+/// Three marks seal a segment, and fill the journal. Four large values make a lap.
 pub const LAYOUT: Layout = Layout {
     block: SECTOR,
     logs: 1,
     log_bytes: 3072,
     segment_bytes: 256,
-    segment_marks: 2,
+    segment_marks: 3,
     journal_marks: 4,
     directory_len: 8,
     max_record: 1024,
