@@ -31,6 +31,10 @@ impl ProxiedRequest {
 pub enum ProxyFault {
     /// It gets this status, and never reaches the server.
     Status(u16),
+    /// The same, with an S3 error of this code as the body.
+    Code(u16, &'static str),
+    /// It is redirected to `/login`, and never reaches the server.
+    Redirect,
     /// The server carries it out, but the connection closes in place of the answer.
     LostAnswer,
     /// The connection closes after so many bytes of the answer.
@@ -131,7 +135,7 @@ fn relay(client: &TcpStream, server: SocketAddr, state: &Weak<Mutex<State>>) -> 
 }
 
 fn forward_requests(
-    mut client: &TcpStream,
+    client: &TcpStream,
     mut server: &TcpStream,
     state: &Weak<Mutex<State>>,
 ) -> io::Result<()> {
@@ -141,15 +145,21 @@ fn forward_requests(
         let Some(state) = state.upgrade() else { return Ok(()) };
         match hold(request, &state) {
             None => server.write_all(&bytes)?,
-            Some(ProxyFault::Status(status)) => {
-                let answer = format!("HTTP/1.1 {status} Fault\r\ncontent-length: 0\r\n\r\n");
-                client.write_all(answer.as_bytes())?;
+            Some(ProxyFault::Status(status)) => answer(client, status, "", "")?,
+            Some(ProxyFault::Code(status, code)) => {
+                answer(client, status, "", &format!("<Error><Code>{code}</Code></Error>"))?;
             }
+            Some(ProxyFault::Redirect) => answer(client, 302, "location: /login\r\n", "")?,
             Some(ProxyFault::LostAnswer) => return answer_in_part(&bytes, server, 0, client),
             Some(ProxyFault::CutAnswer(len)) => return answer_in_part(&bytes, server, len, client),
             Some(ProxyFault::Silence) => {}
         }
     }
+}
+
+fn answer(mut client: &TcpStream, status: u16, headers: &str, body: &str) -> io::Result<()> {
+    let head = format!("HTTP/1.1 {status} Fault\r\n{headers}content-length: {}", body.len());
+    client.write_all(format!("{head}\r\n\r\n{body}").as_bytes())
 }
 
 /// Asks on a connection of its own, since the usual one's answers are relayed whole.

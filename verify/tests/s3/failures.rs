@@ -79,6 +79,58 @@ fn passing_faults_are_retried_but_not_for_ever() {
 
 #[test]
 #[ignore = "needs SeaweedFS"]
+fn an_error_counts_by_its_code_even_after_a_200() {
+    let rig = Rig::new();
+    let fail_once = |part: &'static str, status, code| {
+        let mut fault = Some(ProxyFault::Code(status, code));
+        rig.proxy.fail(move |it| {
+            fault.take_if(|_| it.method != "HEAD" && it.method != "GET" && it.target.contains(part))
+        });
+    };
+    for (status, code) in [(400, "RequestTimeout"), (409, "OperationAborted"), (200, "SlowDown")] {
+        fail_once("/from", status, code);
+        rig.write("from", code);
+        fail_once("/to", status, code);
+        block_on(rig.fs.rename(&path("from"), &path("to"))).unwrap();
+        assert_eq!(rig.read("to"), code);
+    }
+    fail_once("/from", 200, "NoSuchBucket");
+    assert_eq!(kind(rig.fs.rename(&path("to"), &path("from"))), ErrorKind::Backend);
+    fail_once("/to", 200, "PreconditionFailed");
+    block_on(rig.fs.write_with(&path("to"), "!".into(), WriteMode::Append)).unwrap();
+    assert_eq!(rig.read("to"), "SlowDown!");
+
+    let lookalike = "<Error><Code>SlowDown</Code></Error>";
+    rig.write("file", lookalike);
+    assert_eq!(rig.read("file"), lookalike);
+}
+
+#[test]
+#[ignore = "needs SeaweedFS"]
+fn the_page_that_a_redirect_leads_to_is_neither_a_file_nor_a_stored_write() {
+    let rig = Rig::new();
+    rig.proxy.fail(|request| match request.operation() {
+        _ if request.target == "/login" => Some(ProxyFault::Status(200)),
+        "GET" | "PUT" => Some(ProxyFault::Redirect),
+        _ => None,
+    });
+    let read = block_on(rig.fs.read(&path("f"))).unwrap_err();
+    for error in [read, block_on(rig.fs.write(&path("f"), "x".into())).unwrap_err()] {
+        assert!(error.to_string().contains("302 Found: check the region and the"), "{error}");
+    }
+}
+
+#[test]
+#[ignore = "needs SeaweedFS"]
+fn a_key_that_xml_cannot_hold_is_deleted_by_itself() {
+    let rig = Rig::new();
+    rig.raw("PUT", "dir/a%EF%BF%BF", b"x");
+    block_on(rig.fs.remove_all(&path("dir"))).unwrap();
+    assert_eq!(rig.raw("HEAD", "dir/a%EF%BF%BF", b"").status, 404);
+}
+
+#[test]
+#[ignore = "needs SeaweedFS"]
 fn an_append_whose_answer_is_lost_is_not_made_twice() {
     let rig = Rig::new();
     rig.write("f", "a");

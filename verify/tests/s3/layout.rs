@@ -77,7 +77,7 @@ fn an_odd_key_does_not_break_its_directory() {
     assert_eq!(rig.names("d"), ["\u{1}", "plain"]);
     block_on(rig.fs.rename(&path("d"), &path("e"))).unwrap();
     assert_eq!(rig.raw("GET", "e/not%3Fencoded", b"").text(), "x");
-    assert_eq!(kind(rig.fs.stat(&path(&"a/".repeat(600)))), ErrorKind::InvalidPath);
+    assert_eq!(kind(rig.fs.stat(&path(&"name/".repeat(240)))), ErrorKind::InvalidPath);
 }
 
 #[test]

@@ -140,6 +140,8 @@ impl S3Config {
         let Self { bucket, region, endpoint, .. } = self;
         let scheme = if self.use_ssl { "https" } else { "http" };
         let text = match endpoint.as_str() {
+            "" if region.starts_with("cn-") => format!("{scheme}://s3.{region}.amazonaws.com.cn"),
+            "" if region.starts_with("eusc-") => format!("{scheme}://s3.{region}.amazonaws.eu"),
             "" => format!("{scheme}://s3.{region}.amazonaws.com"),
             url if url.contains("://") => url.into(),
             host => format!("{scheme}://{host}"),
@@ -205,6 +207,8 @@ mod tests {
     fn the_endpoint_scheme_and_style_make_the_url() {
         for (keys, url) in [
             (json!({"region": "eu-west-1"}), "https://s3.eu-west-1.amazonaws.com/b/"),
+            (json!({"region": "cn-north-1"}), "https://s3.cn-north-1.amazonaws.com.cn/b/"),
+            (json!({"region": "eusc-de-east-1"}), "https://s3.eusc-de-east-1.amazonaws.eu/b/"),
             (json!({"endpoint": "s3.test:9000"}), "https://s3.test:9000/b/"),
             (json!({"endpoint": "s3.test:9000", "use_ssl": false}), "http://s3.test:9000/b/"),
             (json!({"endpoint": "http://s3.test/base/"}), "http://s3.test/base/b/"),

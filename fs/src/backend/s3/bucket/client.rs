@@ -8,11 +8,9 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use http::{HeaderMap, Method, StatusCode};
-use object_store::ClientOptions;
 use object_store::aws::{AwsAuthorizer, AwsCredentialProvider};
-use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, ReqwestConnector,
-};
+use object_store::client::{HttpClient, HttpError, HttpErrorKind, HttpRequest};
+use reqwest::redirect::Policy;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
@@ -83,16 +81,24 @@ pub struct Client {
 impl Client {
     pub fn new(config: &S3Config) -> Result<Self> {
         let (url, credentials) = (config.bucket_url()?, credentials::provider(config, variable)?);
-        let is_plain = url.scheme() == "http";
-        let options = ClientOptions::new()
-            .with_allow_http(is_plain)
-            .with_no_system_certificates(is_plain)
-            .with_timeout_disabled()
-            .with_connect_timeout(CONNECT_TIMEOUT)
+        let mut http = reqwest::Client::builder()
+            .user_agent(concat!("ragfs/", env!("CARGO_PKG_VERSION")))
+            // A signature holds for one URL. Elsewhere, a login page would pass for the object.
+            .redirect(Policy::none())
+            .http1_only()
+            // An object's bytes are as they were stored, whatever its `Content-Encoding`.
+            .no_gzip()
+            .no_brotli()
+            .no_zstd()
+            .no_deflate()
+            .connect_timeout(CONNECT_TIMEOUT)
             // Before a server closes it, perhaps just as a write goes out.
-            .with_pool_idle_timeout(Duration::from_secs(15));
+            .pool_idle_timeout(Duration::from_secs(15));
+        if url.scheme() == "http" {
+            http = http.tls_certs_only([]);
+        }
         Ok(Self {
-            http: ReqwestConnector::default().connect(&options).map_err(invalid)?,
+            http: HttpClient::new(http.build().map_err(invalid)?),
             credentials,
             region: config.region.clone(),
             bucket_url: url.into(),
@@ -140,16 +146,23 @@ impl Client {
             body.push(piece);
         }
         answer.body = body.concat().into();
-        if head.status.is_success() {
+        let is_object = head.status.is_success() && request.is_download();
+        // A copy or the end of an upload can fail after its status has said 200.
+        let code = if is_object { None } else { xml::error_code(&answer.body) };
+        if head.status.is_success() && code.is_none() {
             return Ok(answer);
         } else if head.status == StatusCode::NOT_FOUND && request.method == Method::HEAD {
             return Err(Setback::Final(Failure::Missing));
         }
-        let failure = Failure::answered(head.status, xml::error_code(&answer.body).as_deref());
-        Err(match head.status.as_u16() {
-            408 | 429 => Setback::TurnedAway(failure),
-            500 | 503 => Setback::Faulted(failure),
-            502 | 504 => Setback::Lost(failure),
+        let failure = Failure::answered(head.status, code.as_deref());
+        Err(match (head.status.as_u16(), code.as_deref().unwrap_or_default()) {
+            (408 | 429, _) | (400, "RequestTimeout") | (409, "OperationAborted") => {
+                Setback::TurnedAway(failure)
+            }
+            (500 | 503, _) | (200, "InternalError" | "ServiceUnavailable" | "SlowDown") => {
+                Setback::Faulted(failure)
+            }
+            (502 | 504, _) => Setback::Lost(failure),
             _ => Setback::Final(failure),
         })
     }

@@ -20,9 +20,9 @@ impl Bucket {
 
     /// In no order.
     pub async fn delete_all(&self, keys: &[&str]) -> Outcome<()> {
-        // XML can't hold control characters.
+        let is_beyond_xml = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
         let (batched, single): (Vec<&str>, Vec<&str>) =
-            keys.iter().partition(|key| self.deletes_in_batches && !key.contains(char::is_control));
+            keys.iter().partition(|key| self.deletes_in_batches && !key.contains(is_beyond_xml));
         for batch in batched.chunks(MAX_BATCH_LEN) {
             self.delete_batch(batch).await?;
         }
@@ -37,7 +37,7 @@ impl Bucket {
             .header("content-md5", BASE64_STANDARD.encode(Md5::digest(&document)))
             .body(document);
         let deleted: xml::Deleted = xml::parse(&self.send(request).await?.body)?;
-        let mut codes = deleted.error.into_iter().map(|fault| fault.code).chain(deleted.code);
+        let mut codes = deleted.error.into_iter().map(|fault| fault.code);
         match codes.find(|code| code != "NoSuchKey") {
             Some(code) => Err(Failure::backend(format_args!("S3 answered {code:?} to a delete"))),
             None => Ok(()),

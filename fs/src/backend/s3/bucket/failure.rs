@@ -31,12 +31,15 @@ impl Failure {
     pub fn answered(status: StatusCode, code: Option<&str>) -> Self {
         let (kind, advice) = match (status.as_u16(), code.unwrap_or_default()) {
             (404, "NoSuchKey") => return Self::Missing,
-            (412, _) | (409, "ConditionalRequestConflict") => return Self::Changed,
+            (412, _) | (_, "PreconditionFailed" | "ConditionalRequestConflict") => {
+                return Self::Changed;
+            }
             (416, _) => return Self::PastTheEnd,
             (_, "NoSuchBucket") => (ErrorKind::Backend, ": the bucket doesn't exist"),
-            (301, _) | (_, "AuthorizationHeaderMalformed") => {
-                (ErrorKind::Backend, ": check the region")
+            (300..=399, _) | (_, "AuthorizationHeaderMalformed") => {
+                (ErrorKind::Backend, ": check the region and the endpoint")
             }
+            (_, "RequestTimeTooSkewed") => (ErrorKind::Backend, ": check this machine's clock"),
             (401 | 403, _) | (_, "ExpiredToken" | "InvalidToken") => {
                 (ErrorKind::PermissionDenied, ": check the credentials, and what they allow")
             }

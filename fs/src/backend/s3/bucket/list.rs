@@ -109,6 +109,12 @@ mod tests {
         let mut found = Found::default();
         found.add(xml::parse(page.as_bytes()).unwrap(), "d/");
         assert_eq!(Vec::from_iter(found.keys()), ["d/..", "d/\u{1}", "d/a b+", "d//"]);
+
+        // Not every server encodes.
+        let page = format!("<R><IsTruncated>false</IsTruncated>{}</R>", listed(" a+&amp;%41 "));
+        let mut found = Found::default();
+        found.add(xml::parse(page.as_bytes()).unwrap(), "");
+        assert_eq!(Vec::from_iter(found.keys()), [" a+&%41 "]);
         assert!(xml::parse::<xml::ListPage>(b"<html></html>").is_err());
     }
 }

@@ -41,7 +41,7 @@ pub struct Begun {
     pub upload_id: String,
 }
 
-/// The end of a copy or an upload, either of which can fail after its status says 200.
+/// The end of a copy or an upload. One that breaks off has said 200 all the same.
 #[derive(Deserialize)]
 pub struct Stored {
     #[serde(rename = "ETag")]
@@ -51,8 +51,6 @@ pub struct Stored {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Deleted {
-    /// That of the whole batch's failure.
-    pub code: Option<String>,
     #[serde(default)]
     pub error: Vec<Fault>,
 }
@@ -64,14 +62,17 @@ pub struct Fault {
 }
 
 pub fn parse<T: DeserializeOwned>(body: &[u8]) -> Outcome<T> {
-    quick_xml::de::from_reader(body).map_err(|_| match error_code(body) {
-        Some(code) => Failure::backend(format_args!("S3 answered {code:?}")),
-        None => Failure::backend("the endpoint's answer isn't S3's"),
-    })
+    quick_xml::de::from_reader(body)
+        .map_err(|_| Failure::backend("the endpoint's answer isn't S3's"))
 }
 
+/// Any other document is given up on at its first element.
 pub fn error_code(body: &[u8]) -> Option<String> {
-    quick_xml::de::from_reader(body).ok().map(|Fault { code }| code)
+    #[derive(Deserialize)]
+    enum Document {
+        Error(Fault),
+    }
+    quick_xml::de::from_reader(body).ok().map(|Document::Error(fault)| fault.code)
 }
 
 pub fn delete(keys: &[&str]) -> String {
@@ -85,4 +86,18 @@ pub fn complete_upload(etags: &[String]) -> String {
     };
     let parts: String = (1..).zip(etags).map(part).collect();
     format!("<CompleteMultipartUpload>{parts}</CompleteMultipartUpload>")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_answer_may_have_spaces_around_its_declaration() {
+        let slow = |document| format!("  <?xml version=\"1.0\"?>\n  {document}").into_bytes();
+        let stored = slow("<CopyObjectResult><ETag>e</ETag></CopyObjectResult>");
+        assert!(parse::<Stored>(&stored).is_ok() && error_code(&stored).is_none());
+        assert_eq!(error_code(&slow("<Error><Code>SlowDown</Code></Error>")).unwrap(), "SlowDown");
+        assert!(parse::<Stored>(&slow("")).is_err());
+    }
 }
