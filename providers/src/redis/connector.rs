@@ -56,8 +56,7 @@ impl Connector {
                 Ok((Connection::Server { primary, replica: None }, pending().boxed()))
             }
             Target::Sentinels(sentinels) => {
-                let (view, sentinel) = sentinels.ask_all().await?;
-                let primary = self.dialer.dial(&view.primary).await?;
+                let (view, sentinel, primary) = sentinels.find_primary(&self.dialer).await?;
                 let replica = match &view.replicas[..] {
                     [] => None,
                     replicas => {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use futures_util::future::select_ok;
 use redis::aio::MultiplexedConnection;
-use redis::{ErrorKind, RedisResult, cmd};
+use redis::{ErrorKind, RedisResult, Value, cmd};
 use tokio::time::sleep;
 
 use super::dialer::{Address, Dialer};
@@ -28,16 +28,28 @@ pub struct View {
 }
 
 impl Sentinels {
-    /// The first answer, and the sentinel that gave it.
-    pub async fn ask_all(&self) -> RedisResult<(View, MultiplexedConnection)> {
-        let asks = self.addresses.iter().map(|address| {
+    /// The first answer whose primary says that it is one, with connections to the sentinel that
+    /// gave it and to that primary. A sentinel that missed a failover names a replica.
+    pub async fn find_primary(
+        &self,
+        dialer: &Dialer,
+    ) -> RedisResult<(View, MultiplexedConnection, MultiplexedConnection)> {
+        let tries = self.addresses.iter().map(|address| {
             Box::pin(async move {
-                let mut sentinel = self.dialer.dial(address).await?;
-                sentinel.set_response_timeout(self.dialer.timeout);
-                Ok((self.ask(&mut sentinel).await?, sentinel))
+                let (view, sentinel) = self.ask_at(address).await?;
+                let mut primary = dialer.dial(&view.primary).await?;
+                // A user who may not ask gets an error, and has only the sentinel's word.
+                match primary.send_packed_command(&cmd("ROLE")).await? {
+                    Value::Array(role)
+                        if role.first() != Some(&Value::BulkString("master".into())) =>
+                    {
+                        Err((ErrorKind::Client, "the sentinels' primary is a replica").into())
+                    }
+                    _ => Ok((view, sentinel, primary)),
+                }
             })
         });
-        select_ok(asks).await.map(|(first, _)| first)
+        select_ok(tries).await.map(|(first, _)| first)
     }
 
     /// Ends when a sentinel says something else. While none answers, `view` stands.
@@ -47,9 +59,18 @@ impl Sentinels {
             match self.ask(&mut sentinel).await {
                 Ok(latest) if latest != *view => return,
                 Ok(_) => {}
-                Err(_) => sentinel = self.ask_all().await.map_or(sentinel, |(_, other)| other),
+                Err(_) => {
+                    let asks = self.addresses.iter().map(|address| Box::pin(self.ask_at(address)));
+                    sentinel = select_ok(asks).await.map_or(sentinel, |((_, other), _)| other);
+                }
             }
         }
+    }
+
+    async fn ask_at(&self, address: &Address) -> RedisResult<(View, MultiplexedConnection)> {
+        let mut sentinel = self.dialer.dial(address).await?;
+        sentinel.set_response_timeout(self.dialer.timeout);
+        Ok((self.ask(&mut sentinel).await?, sentinel))
     }
 
     async fn ask(&self, sentinel: &mut MultiplexedConnection) -> RedisResult<View> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_lite::future::{block_on, poll_once, zip};
 use ragfs_providers::{CacheProvider, ProviderError, RedisMode};
+use ragfs_verify::harness::RedisServer;
 
 use crate::deployment::{Deployment, MODES, figure};
 use crate::{eventually, get, hit, put};
@@ -121,6 +122,19 @@ fn it_follows_a_sentinel_failover_and_outlives_the_sentinels() {
     sentinel.kill();
     thread::sleep(Duration::from_millis(600));
     assert!(reaches_new_primary("alone"));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_sentinel_that_missed_a_failover_is_not_believed() {
+    let redis = Deployment::start(RedisMode::Sentinel, "");
+    // With no quorum, it never learns better.
+    let replica = redis.servers[1].addr.port();
+    let behind = RedisServer::sentinel(&format!("sentinel monitor main 127.0.0.1 {replica} 9"));
+    let misled = redis.open(|config| config.endpoints = vec![behind.url()]);
+    assert!(get(&misled, "key").unwrap_err().to_string().contains("is a replica"));
+    let provider = redis.open(|config| config.endpoints.insert(0, behind.url()));
+    put(&provider, "key", "value").unwrap();
 }
 
 #[test]
