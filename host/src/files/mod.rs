@@ -174,7 +174,8 @@ fn claim(file: &File, len: u64) -> io::Result<()> {
     }
     #[cfg(target_os = "linux")]
     if metadata.blocks() * 512 < len {
-        match rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, len) {
+        let allocate = || rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, len);
+        match rustix::io::retry_on_intr(allocate) {
             Ok(()) | Err(rustix::io::Errno::OPNOTSUPP) => {}
             Err(errno) => {
                 // It may have taken all the free space before it failed.

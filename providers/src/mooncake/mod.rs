@@ -20,9 +20,12 @@ use crate::{MooncakeConfig, NativeProvider, OpenError, ProviderError};
 const NO_SPACE: Code = -200;
 /// From a get, it means that the buffer is too small.
 const INVALID_PARAMS: Code = -600;
+const NO_USABLE_REPLICA: Code = -702;
 const UNFINISHED: Code = -703;
 const NOT_FOUND: Code = -704;
 const LEASE_EXPIRED: Code = -707;
+/// The master is copying or moving the object.
+const BEING_MOVED: Code = -708;
 /// The client that held the object has gone.
 const TRANSFER_FAILED: Code = -800;
 const WRONG_CHECKSUM: Code = -801;
@@ -77,7 +80,7 @@ impl Sdk for Client {
             Err(INVALID_PARAMS) if names.len() > 1 => Ok(self.get(&[*name])?.pop().flatten()),
             Err(
                 NOT_FOUND | UNFINISHED | INVALID_PARAMS | LEASE_EXPIRED | TRANSFER_FAILED
-                | WRONG_CHECKSUM,
+                | WRONG_CHECKSUM | NO_USABLE_REPLICA,
             ) => Ok(None),
             Err(code) => Err(failure(code)),
         };
@@ -123,7 +126,7 @@ impl Sdk for Client {
                 match if exists > 0 { self.remove(name) } else { exists } {
                     0 | NOT_FOUND => {}
                     // Another write has begun, or a copy of the value, which can still be read.
-                    UNFINISHED => busy.push(*name),
+                    UNFINISHED | BEING_MOVED => busy.push(*name),
                     code => return Err(failure(code)),
                 }
             }
