@@ -6,7 +6,7 @@ use lock_api::Mutex;
 
 use super::{Engine, Replay};
 use crate::atomic::{AtomicBool, AtomicU64};
-use crate::format::{Journal, RECORD_ALIGN, Record, Secret, Superblock, Unusable};
+use crate::format::{Checkpoint, Journal, RECORD_ALIGN, Record, Secret, Superblock, Unusable};
 use crate::log::Log;
 use crate::memory::{SECTOR, Stripe};
 use crate::{AlignedBuf, Disk, FORMAT_VERSION, Layout, OpenError, Plan, Platform};
@@ -178,7 +178,9 @@ fn trust(
     }
     for log in 0..layout.logs {
         let journal = Journal::new(layout, log, stored.secret.seed(log));
-        let run = journal.read(platform).map(|(checkpoint, ..)| checkpoint.run);
+        let read =
+            journal.read(platform).filter(|(checkpoint, _, head)| fits(checkpoint, *head, layout));
+        let run = read.map(|(checkpoint, ..)| checkpoint.run);
         let run = run.filter(|&run| run >= stored.run).ok_or(ColdReason::DamagedJournal)?;
         // A later run's "open" never reached the disk, so how that run ended is unknown.
         if stored.clean && run > stored.run {
@@ -186,6 +188,16 @@ fn trust(
         }
     }
     Ok(stored)
+}
+
+/// Whether a log can be in this state. Damage that passes a check must not stop every later start.
+fn fits(checkpoint: &Checkpoint, head: u64, layout: &Layout) -> bool {
+    let Checkpoint { tail, open_start, first_segment, open_segment, .. } = *checkpoint;
+    let segments = open_segment.checked_sub(first_segment);
+    segments.is_some_and(|segments| segments <= layout.directory_len as u64)
+        && tail <= open_start
+        && head - tail <= layout.usable_bytes()
+        && open_start.is_multiple_of(RECORD_ALIGN as u64)
 }
 
 impl<P: Platform> Engine<P> {

@@ -133,11 +133,11 @@ impl<'a, P: Platform> Replay<'a, P> {
         if next < log_bytes { next } else { next - log_bytes }
     }
 
-    /// A summary's own mark has hash 0, and gets the first stripe.
+    /// A hash of another log gets the nearest stripe. A summary's own mark has hash 0.
     #[inline]
     fn index(&mut self, hash: u64) -> &mut Index {
         let first = self.log.number * self.stripes.len();
         let stripe = reduce(hash, self.all_stripes).saturating_sub(first);
-        &mut self.stripes[stripe].get_mut().index
+        &mut self.stripes[stripe.min(self.stripes.len() - 1)].get_mut().index
     }
 }

@@ -91,7 +91,8 @@ impl<P: Platform> Flusher<'_, P> {
                 if entry.is_some_and(|entry| entry.offset() == log.offset(position)) {
                     let was_hit =
                         stripe.ram.take_hit(mark.hash) || entry.is_some_and(|e| e.hits() > 0);
-                    survives = was_hit && mark.len <= max_len.min(self.reclaim.credit);
+                    survives =
+                        was_hit && (1..=max_len.min(self.reclaim.credit)).contains(&mark.len);
                     if !survives {
                         stripe.remove(mark.hash);
                         evictions += 1;
@@ -157,6 +158,8 @@ impl<P: Platform> Flusher<'_, P> {
             stripe.index.get(mark.hash).filter(|entry| entry.offset() == log.offset(from))
         };
         let record = bytes.and_then(|bytes| Record::parse::<P>(Role::Value, bytes, log.seed, from));
+        // Or the flusher would wait for bytes that never come.
+        let record = record.filter(|record| record.stored_len() == mark.len);
         if let Some(record) =
             record.filter(|record| !self.engine.has_expired(mark.hash, record.expires))
         {

@@ -13,6 +13,8 @@ const CHECKPOINT_COPIES: [usize; 2] = [0, 16];
 /// Counts the marks, so that a damaged one can't pass for the end.
 const COUNT_WORD: usize = 32;
 const FIRST_SLOT_WORD: usize = 40;
+/// No count, position or time gets this far, so that no sum of them overflows.
+const FIELD_LIMIT: u64 = 1 << 62;
 
 /// Where a log stands.
 #[derive(Clone, Copy, Debug, Default)]
@@ -111,7 +113,9 @@ impl Journal {
         CHECKPOINT_COPIES.into_iter().find_map(|copy| {
             let words = core::array::from_fn(|at| platform.load(self.base + copy + at));
             let check = platform.load(self.base + copy + CHECKPOINT_FIELDS);
-            (check == u64::from(self.seed.check(&words))).then(|| Checkpoint::from_words(words))
+            let is_whole = check == u64::from(self.seed.check(&words))
+                && words.iter().all(|&word| word < FIELD_LIMIT);
+            is_whole.then(|| Checkpoint::from_words(words))
         })
     }
 

@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use super::Log;
 use crate::aligned::{align_down, align_up};
-use crate::format::Summary;
+use crate::format::{Checkpoint, Mark, RECORD_ALIGN, Summary};
 use crate::{Disk, Platform};
 
 /// A read for the host to perform.
@@ -73,6 +73,15 @@ impl<P: Platform> Log<P> {
         let record = self.read(disk, position..position + Summary::len_for(marks), buf).await?;
         let summary = Summary::parse::<P>(segment, &buf[record.clone()], self.seed, position)?;
         let first = record.start + Summary::MARKS_OFFSET;
-        Some((summary.start, first..first + size_of_val(summary.marks)))
+        self.holds(&summary).then_some((summary.start, first..first + size_of_val(summary.marks)))
+    }
+
+    /// Whether the segment is among the sealed ones, as it must be whatever its check says.
+    fn holds(&self, summary: &Summary) -> bool {
+        let Checkpoint { tail, open_start, .. } = self.state.lock().checkpoint;
+        let len: u64 = summary.marks.iter().map(|mark| Mark::decode(mark).len).sum();
+        tail <= summary.start
+            && summary.start.saturating_add(len) <= open_start
+            && summary.start.is_multiple_of(RECORD_ALIGN as u64)
     }
 }
