@@ -145,7 +145,7 @@ impl Ownership {
     pub fn on_answer(&mut self, from: NodeId, answer: &Answer, now: Millis) {
         self.merge(answer.view.as_ref(), now);
         let at = answer.stamp.at;
-        if self.is_own(answer.stamp) && self.stored.view.member(from).is_some() {
+        if self.is_own(answer.stamp) && at <= now && self.stored.view.member(from).is_some() {
             let heard = self.heard.entry(from).or_default();
             heard.answered = heard.answered.max(at + LEASE);
             if answer.digest == self.digest {
@@ -153,7 +153,7 @@ impl Ownership {
             }
             // For a lease after a start, others may still be acting on this port's refusal.
             if self.has_had_lease() || self.booted + LEASE <= at {
-                self.lease.extend(now, at + answer.lease_left);
+                self.lease.extend(now, at + answer.lease_left.min(LEASE));
             }
         }
         self.tick(now);
@@ -162,7 +162,7 @@ impl Ownership {
     /// The member was not running at some time after `stamp`: its port refused, or was another's.
     pub fn on_refusal(&mut self, from: NodeId, stamp: Stamp, now: Millis) {
         // Under another view, it may have had another address.
-        if stamp == self.stamp(stamp.at) {
+        if stamp == self.stamp(stamp.at) && stamp.at <= now {
             let heard = self.heard.entry(from).or_default();
             heard.refused = heard.refused.max(stamp.at + LEASE);
             heard.has_refused_under_view = true;
@@ -292,7 +292,7 @@ impl Ownership {
     }
 
     fn merge(&mut self, other: Option<&View>, now: Millis) {
-        if let Some(other) = other {
+        if let Some(other) = other.filter(|other| other.is_possible()) {
             self.change(now, |view, _| view.merge(other));
         }
     }

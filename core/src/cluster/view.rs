@@ -128,6 +128,11 @@ impl View {
         turned.for_each(|member| member.turns += 1 << 16);
     }
 
+    /// Whether its counts could have been counted. Those of a made-up one would overflow.
+    pub(super) fn is_possible(&self) -> bool {
+        self.0.values().all(|member| member.turns.max(member.resets).max(member.moves) < 1 << 62)
+    }
+
     pub(super) fn merge(&mut self, other: &Self) {
         other.records().for_each(|(id, member)| self.record_mut(id).merge(member));
     }
