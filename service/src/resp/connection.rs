@@ -39,7 +39,9 @@ impl<S: Shell> Connection<'_, S> {
                 Some(b'*') => self.complete_frame(&mut input).await?,
                 Some(_) => self.run_inline(&mut input).await?,
             }
-            let used = self.run(input.bytes()).await?;
+            // Before `AUTH`, a large command is refused even if it has come whole.
+            let most = if self.session.is_authenticated { usize::MAX } else { SMALL_COMMAND_BYTES };
+            let used = self.run(&input.bytes()[..input.bytes().len().min(most)]).await?;
             input.consume(used);
         }
         Ok(())

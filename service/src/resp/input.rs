@@ -112,6 +112,10 @@ impl Input {
             while self.unused.len() < end {
                 self.read(wire).await?;
             }
+            if !is_refused && !self.bytes()[..end].ends_with(b"\r\n") {
+                // No more bytes can mend it, and parsing it says why.
+                break;
+            }
         }
         Ok(())
     }
