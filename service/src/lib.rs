@@ -20,4 +20,7 @@ mod telemetry;
 mod version;
 
 pub use cli::main;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub use server::fuzzing::RespPort;
 pub use shell::{Placement, Shell};

@@ -22,6 +22,11 @@ impl Token {
         }
     }
 
+    #[cfg(feature = "fuzzing")]
+    pub fn new(text: &str) -> Self {
+        Self(text.into())
+    }
+
     /// Whether a client has given this token. The time taken tells nothing but its length.
     pub fn is(&self, given: &[u8]) -> bool {
         given.ct_eq(self.0.as_bytes()).into()

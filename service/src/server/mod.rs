@@ -1,6 +1,8 @@
 //! The server's life: open, listen, serve, drain, close.
 
 mod accept;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod watch;
 mod worker;
 
@@ -60,13 +62,42 @@ pub(crate) struct Node {
     pub spans: Box<[Spans]>,
 }
 
+impl Node {
+    /// One with no files and no traces.
+    fn new(
+        config: &Config,
+        store: Engine,
+        cluster: Cluster,
+        token: Option<Token>,
+        threads: usize,
+    ) -> Self {
+        let limits = config.server.request_limits;
+        Self {
+            store,
+            files: None,
+            cluster,
+            resp: resp::Shared::new(threads),
+            token,
+            max_body_bytes: limits.max_body_bytes,
+            body_timeout: Duration::from_millis(limits.body_timeout_ms).min(MAX_TIMEOUT),
+            requests: Budget::new(limits.max_concurrent_requests).into(),
+            uploads: Budget::new(limits.max_inflight_body_bytes).into(),
+            downloads: Budget::new(limits.max_inflight_body_bytes).into(),
+            data_connections: Budget::new(limits.max_connections).into(),
+            ctrl_connections: Budget::new(CONTROL_CONNECTIONS).into(),
+            tallies: (0..threads).map(|_| Tally::default()).collect(),
+            spans: Box::default(),
+        }
+    }
+}
+
 /// Serves until a signal says to stop. With `files`, the file port is on.
 pub(crate) fn run<S: Shell>(
     config: &Config,
     files: Option<&FsConfig>,
     telemetry: &mut Telemetry,
 ) -> Result<(), Fatal> {
-    let (server, limits) = (&config.server, config.server.request_limits);
+    let server = &config.server;
     let stop = StopSignal::register().map_err(Fatal::io("handle signals"))?;
     raise_file_limit();
 
@@ -112,20 +143,9 @@ pub(crate) fn run<S: Shell>(
     let threads =
         server.threads.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     let node = Arc::new(Node {
-        store,
         files,
-        cluster,
-        resp: resp::Shared::new(threads),
-        token,
-        max_body_bytes: limits.max_body_bytes,
-        body_timeout: Duration::from_millis(limits.body_timeout_ms).min(MAX_TIMEOUT),
-        requests: Budget::new(limits.max_concurrent_requests).into(),
-        uploads: Budget::new(limits.max_inflight_body_bytes).into(),
-        downloads: Budget::new(limits.max_inflight_body_bytes).into(),
-        data_connections: Budget::new(limits.max_connections).into(),
-        ctrl_connections: Budget::new(CONTROL_CONNECTIONS).into(),
-        tallies: (0..threads).map(|_| Tally::default()).collect(),
         spans: telemetry.spans(threads),
+        ..Node::new(config, store, cluster, token, threads)
     });
     telemetry.export(&node).map_err(Fatal::io("start the telemetry's thread"))?;
     let workers = Workers::start::<S>(&node, &stop).map_err(Fatal::io("start a worker"))?;

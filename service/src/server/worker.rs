@@ -103,7 +103,7 @@ pub(crate) struct Worker<S: Shell> {
 }
 
 impl<S: Shell> Worker<S> {
-    fn new(node: Arc<Node>, index: usize) -> io::Result<Rc<Self>> {
+    pub(super) fn new(node: Arc<Node>, index: usize) -> io::Result<Rc<Self>> {
         let store = node.store.with_device(S::device()?);
         let links = Links::default();
         Ok(Rc::new(Self { watcher: Watcher::new(node.body_timeout), node, store, links, index }))

@@ -1,0 +1,5 @@
+//! [`ragfs_fuzz::paths`] under libFuzzer.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| ragfs_fuzz::paths(input));
