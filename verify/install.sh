@@ -94,7 +94,10 @@ program() {
 }
 
 package() {
-    cargo package --quiet --locked --allow-dirty --manifest-path "$repo/Cargo.toml" \
+    # cargo would check each crate against the others as they were on an earlier run, since it
+    # caches them by their version and the target directory's name. So that gets a new name.
+    ln -s "$CARGO_TARGET_DIR" target
+    cargo package --quiet --locked --allow-dirty --manifest-path "$repo/Cargo.toml" --target-dir "$PWD/target" \
         --package=ragfs-{core,host,client,providers,fs,service,c,openviking}
 }
 

@@ -214,7 +214,7 @@ int main(void) {
         ragfs_fs_free(fs);
     }
 
-    FAILS(ragfs_fs_open_root("missing", store, &fs), INVALID_ARGUMENT, "missing");
+    FAILS(ragfs_fs_open_root("missing", store, &fs), NOT_FOUND, "missing");
     OK(ragfs_fs_open_root("given/viking", store, &fs));
     ragfs_store_free(store);
     CHECK(in_child(use_the_parents_fs) == 0);

@@ -1,4 +1,4 @@
-// Prints the nanoseconds of a get from RAM. `time_in_rust` in mod.rs is the same loop.
+// Prints the CPU nanoseconds of a get from RAM. `time_in_rust` in mod.rs is the same loop.
 // Usage: get owned|buffer VALUE_LEN KEYS SECONDS
 
 #include <assert.h>
@@ -8,9 +8,9 @@
 #include <string.h>
 #include <time.h>
 
-static double now(void) {
+static double seconds(clockid_t clock) {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return time.tv_sec + time.tv_nsec / 1e9;
 }
 
@@ -26,8 +26,8 @@ int main(int argc, char **argv) {
     assert(!ragfs_options_new(NULL, &options) && !ragfs_store_open(options, &store));
     for (uint64_t key = 0; key < keys; key++) assert(!ragfs_store_put(store, &key, 8, buffer, len, 0));
 
-    double began = now(), end = began + atof(argv[4]);
-    for (; now() < end; gets += keys) {
+    double began = seconds(CLOCK_THREAD_CPUTIME_ID), end = seconds(CLOCK_MONOTONIC) + atof(argv[4]);
+    for (; seconds(CLOCK_MONOTONIC) < end; gets += keys) {
         for (uint64_t key = 0; key < keys; key++) {
             if (is_owned) {
                 ragfs_value value;
@@ -38,6 +38,6 @@ int main(int argc, char **argv) {
             }
         }
     }
-    printf("%f", (now() - began) * 1e9 / gets);
+    printf("%f", (seconds(CLOCK_THREAD_CPUTIME_ID) - began) * 1e9 / gets);
     return 0;
 }

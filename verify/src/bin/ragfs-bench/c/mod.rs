@@ -3,10 +3,11 @@
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ragfs_host::{BlockingStore, Options};
 use ragfs_verify::harness::scratch_dir;
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::{Args, spread, verdict};
 
@@ -19,7 +20,7 @@ pub fn run(args: &Args) {
     let programs = ["libragfs_core.a", "libragfs_core.so"]
         .map(|library| link(&verify.join("src/bin/ragfs-bench/c/get.c"), prefix.path(), library));
 
-    println!("\n| get from RAM | library | C, ns | Rust, ns | ratio (range) | target |");
+    println!("\n| get from RAM | library | C, CPU ns | Rust, CPU ns | ratio (range) | target |");
     println!("|---|---|--:|--:|---|---|");
     for (len, way) in
         [100, 1 << 10, 64 << 10].into_iter().flat_map(|len| [(len, "buffer"), (len, "owned")])
@@ -62,7 +63,8 @@ fn time_in_rust(args: &Args, is_owned: bool, len: usize) -> f64 {
     let (store, mut buffer) = (BlockingStore::open(&Options::in_memory()).unwrap(), vec![0; len]);
     (0..KEYS).for_each(|key| store.put(key.to_ne_bytes(), &buffer, None).unwrap());
 
-    let (began, mut gets) = (Instant::now(), 0);
+    let cpu = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
+    let (before, began, mut gets) = (cpu(), Instant::now(), 0);
     while began.elapsed().as_secs() < args.seconds.into() {
         for key in (0..KEYS).map(u64::to_ne_bytes) {
             // As in C, the compiler must not know the length.
@@ -76,5 +78,5 @@ fn time_in_rust(args: &Args, is_owned: bool, len: usize) -> f64 {
         }
         gets += KEYS;
     }
-    began.elapsed().as_secs_f64() * 1e9 / gets as f64
+    (cpu() - before).as_secs_f64() * 1e9 / gets as f64
 }
