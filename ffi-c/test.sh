@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . verify/quick-build.sh
-need cc c++ cmake make pkg-config readelf
+need cc c++ cmake make pkg-config readelf valgrind
 repo=$PWD
 strict=(-g -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
 
@@ -88,6 +88,11 @@ pkg-config --cflags --libs ragfs_core_static | xargs cc -o both both.c libother.
 ./both
 
 passes store.c threads.c process.c wrapper.cpp
+
+# AddressSanitizer sees only what the library does through libc.
+step "store.c, under valgrind"
+build test tests/store.c ragfs_core
+run valgrind --quiet --error-exitcode=1 "$PWD/test"
 
 step "the filesystem"
 use "$PWD/stage/opt/ragfs"
