@@ -20,11 +20,8 @@ impl RespClient {
     /// The bytes of a command.
     pub fn encode(words: &[impl AsRef<[u8]>]) -> Vec<u8> {
         let strings = words.iter().map(|word| Self::bulk(word.as_ref()));
-        [format!("*{}\r\n", words.len()).into_bytes()]
-            .into_iter()
-            .chain(strings)
-            .flatten()
-            .collect()
+        let count = format!("*{}\r\n", words.len()).into_bytes();
+        Vec::from_iter([count].into_iter().chain(strings)).concat()
     }
 
     /// The bytes of a string.

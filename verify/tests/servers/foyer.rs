@@ -1,10 +1,11 @@
 //! The foyer engine.
 
 use std::fs;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Instant;
 
 use ragfs_verify::harness::{Cluster, Server, Shell, Site};
+use ragfs_verify::history::{History, Op, Session};
 
 use crate::{SMALL, eventually};
 
@@ -132,32 +133,23 @@ fn no_read_is_older_than_an_acknowledged_write(shell: Shell) {
     let throttle = "{ write_throughput = '24 MiB', iops_counter.mode = 'per_io' }";
     let site = Site::new(shell, &format!("{FOYER}storage.foyer.disk_throttle = {throttle}"));
     let server = site.start();
-    let acknowledged = [const { AtomicU64::new(0) }; KEYS];
-    let (busy_key, is_done) = (AtomicU64::new(0), AtomicBool::new(false));
+    let history = History::new(KEYS);
+    let (busy_key, is_done) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let connect = |seed| (Session::Http(server.client()), fastrand::Rng::with_seed(seed));
     let read = |seed| {
-        let (mut client, mut random) = (server.client(), fastrand::Rng::with_seed(seed));
+        let (mut session, mut random) = connect(seed);
         while !is_done.load(SeqCst) {
-            let key =
-                if random.bool() { busy_key.load(SeqCst) as usize } else { random.usize(..KEYS) };
-            let floor = acknowledged[key].load(SeqCst);
-            let Some(value) = client.get(&key.to_string()) else { continue };
-            let version = u64::from_le_bytes(value[..8].try_into().unwrap());
-            assert!(version >= floor, "key {key} went back from {floor} to {version}");
-            assert!(value[8..] == [key as u8; VALUE_BYTES]);
+            let key = if random.bool() { busy_key.load(SeqCst) } else { random.usize(..KEYS) };
+            session.run(&history, &[(key, Op::Get)]).unwrap();
         }
     };
     let write = || {
-        let (mut client, mut random) = (server.client(), fastrand::Rng::with_seed(0));
-        for version in 1..1500_u64 {
+        let (mut session, mut random) = connect(0);
+        for _ in 0..1500 {
             let key = random.usize(..KEYS);
-            busy_key.store(key as u64, SeqCst);
-            if random.u8(..8) == 0 {
-                client.delete(&key.to_string());
-            } else {
-                let value = [&version.to_le_bytes()[..], &[key as u8; VALUE_BYTES]].concat();
-                client.put(&key.to_string(), value);
-            }
-            acknowledged[key].store(version, SeqCst);
+            busy_key.store(key, SeqCst);
+            let op = if random.u8(..8) == 0 { Op::Delete } else { Op::Put(VALUE_BYTES, None) };
+            session.run(&history, &[(key, op)]).unwrap();
         }
     };
     std::thread::scope(|scope| {
@@ -166,6 +158,8 @@ fn no_read_is_older_than_an_acknowledged_write(shell: Shell) {
         is_done.store(true, SeqCst);
         written.unwrap();
     });
+    history.check();
+    assert_eq!(history.failures(), 0);
     assert!(server.metric("ragfs_store_disk_reads_total") > 0);
 }
 

@@ -1,4 +1,4 @@
-//! Clients on both ports that share their keys, while the server is killed at random.
+//! Clients on all ports that share their keys and files, while the server is killed at random.
 //! `RAGFS_TEST_KILLS` gives the number of kills.
 
 use std::io::ErrorKind;
@@ -6,16 +6,16 @@ use std::process::Stdio;
 use std::thread;
 use std::time::Duration;
 
-use ragfs_verify::harness::{Process, Server, Shell, Site};
+use ragfs_verify::harness::{Client, Process, Server, Shell};
 use ragfs_verify::history::{History, Mix, Session};
 use rustix::process::Signal;
 
 use crate::resp::{NO_RAM, PORT};
-use crate::{SMALL, eventually, setting};
+use crate::{SMALL, eventually, files, setting};
 
 for_both_shells!(histories_are_linearizable_through_kills);
 
-/// Three sessions on each port.
+/// Three sessions on the data port, and three on the RESP port.
 pub fn sessions(server: &Server) -> impl Iterator<Item = Session> {
     (0..3).flat_map(|_| [Session::Http(server.client()), Session::Resp(server.resp_client())])
 }
@@ -30,15 +30,21 @@ pub fn play(server: &Server, history: &History, mix: Mix, steps: usize) {
 }
 
 fn histories_are_linearizable_through_kills(shell: Shell) {
-    let (site, history) = (Site::new(shell, ""), &History::new(512));
+    let site = files::site(shell, "", &[]);
+    let (history, of_files) = (&History::new(512), &History::new(8));
     let mix = Mix { max_len: 1 << 20, has_expiry: true };
     let (mut rng, mut survivors, mut appended) = (fastrand::Rng::with_seed(shell as u64), 0, 0);
     for _ in 0..setting("RAGFS_TEST_KILLS", 10) {
         site.configure(&format!("{SMALL}{PORT}{}", if rng.bool() { NO_RAM } else { "" }));
-        let server = site.start();
+        let server = files::start(&site);
+        let to_files = || Session::Files(Client::connect(server.files.unwrap()));
+        to_files().read_all(of_files);
         survivors += Session::Http(server.client()).read_all(history);
         thread::scope(|scope| {
-            for mut session in sessions(&server) {
+            let file_mix = Mix { max_len: 20_000, has_expiry: false };
+            let on_files = (0..3).map(|_| (to_files(), of_files, file_mix));
+            let on_keys = sessions(&server).map(|session| (session, history, mix));
+            for (mut session, history, mix) in on_keys.chain(on_files) {
                 let seed = rng.u64(..);
                 scope.spawn(move || {
                     let end = session.play(history, mix, seed, usize::MAX).unwrap_err();
@@ -56,8 +62,9 @@ fn histories_are_linearizable_through_kills(shell: Shell) {
             thread::sleep(Duration::from_micros(rng.u64(..40_000)));
         }
         history.check();
+        of_files.check();
     }
-    assert_eq!(history.failures(), 0);
+    assert!(of_files.hits() > 0 && history.failures() + of_files.failures() == 0);
     assert!(survivors > 100 && appended > 64 << 20, "{survivors} survivors, {appended} bytes");
 }
 

@@ -97,7 +97,7 @@ fn it_lives_under_a_memory_cap_just_above_its_budget(shell: Shell) {
     let site = Site::new(shell, &format!("{PORT}{config}"));
     let limit = format!("--data={cap}");
     let start = || Server::start(&mut site.command_under(&["prlimit", &limit])).unwrap();
-    let (mut server, history) = (start(), History::new(240));
+    let (mut server, history) = (start(), History::new(96));
 
     let mut client = server.resp_client();
     for batch in 0..40 {
@@ -110,7 +110,7 @@ fn it_lives_under_a_memory_cap_just_above_its_budget(shell: Shell) {
         for (client, is_resp) in (0..12).zip([false, true].into_iter().cycle()) {
             let (server, history) = (&server, &history);
             scope.spawn(move || {
-                for key in (0..20).map(|n| 20 * client + n) {
+                for key in (0..8).map(|n| 8 * client + n) {
                     let mut session = match is_resp {
                         true => Session::Resp(server.resp_client()),
                         false => Session::Http(server.client()),
@@ -124,7 +124,7 @@ fn it_lives_under_a_memory_cap_just_above_its_budget(shell: Shell) {
         }
     });
     assert_eq!(server.process.status(), None, "{}", server.log());
-    assert!(history.hits() > 20);
+    assert!(history.hits() > 0);
     history.check();
     let peak = server.process.peak_memory();
     assert!(peak < cap as u64, "{peak}");

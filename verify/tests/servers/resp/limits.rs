@@ -30,7 +30,8 @@ fn what_is_too_large_is_refused_and_leaves_the_old_value(shell: Shell) {
     let (_site, server) = start(shell, &limits("max_body_bytes = 1000"));
     let mut client = server.resp_client();
     assert_eq!(client.call(&[b"SET", b"k", &[b'v'; 1000]]), b"+OK\r\n");
-    let cases: [(&[&[u8]], &str); 5] = [
+    let cases: [(&[&[u8]], &str); 6] = [
+        (&[b"CLIENT", b"SETNAME", &[b'n'; 1025]], "1024"),
         (&[&[&b"CONFIG"[..], b"GET"][..], &[&b"k"[..]; 64]].concat(), "64"),
         (&[b"SET", b"k", &[0; 1001]], "max_body_bytes (1000)"),
         (&[b"SET", b"k", &vec![0; 3 * MIB], b"EX", b"5"], "max_body_bytes (1000)"),
