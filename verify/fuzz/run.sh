@@ -12,14 +12,14 @@ built=$PWD/../../target/fuzz/$(rustc --print host-tuple)/debug
 for target; do
     work=$built/$target-work
     mkdir -p "$work/found" "$work/failed"
-    cat "corpora/$target.txt" "corpora/$target.failed.txt" | while read -r line; do
+    sed -n "s/^$target //p" corpora/failed.txt | cat - "corpora/$target.txt" | while read -r line; do
         base64 -d <<<"$line" >"$work/found/$(cksum <<<"$line" | tr ' ' -)"
     done
     echo "== $target"
     if ! "$built/$target" "$work/found" -max_total_time="${FUZZ_SECONDS:-180}" -max_len=256 \
         -timeout=30 -artifact_prefix="$work/failed/" 2>"$work/log"; then
         tail -n 30 "$work/log"
-        echo "Fix it, and add that input in base64 as a line of corpora/$target.failed.txt." >&2
+        echo "Fix it, and add '$target' and that input in base64 as a line of corpora/failed.txt." >&2
         exit 1
     fi
     grep DONE "$work/log"

@@ -125,10 +125,8 @@ impl Store {
                 }
                 let is_told = matches!(result, ragfs_result::Ok | BufferTooSmall);
                 // SAFETY: it had a value before the call.
-                assert_eq!(
-                    unsafe { told.assume_init() },
-                    if is_told { stored.len() } else { usize::MAX }
-                );
+                let told = unsafe { told.assume_init() };
+                assert_eq!(told, if is_told { stored.len() } else { usize::MAX });
                 assert!(buffer == expected);
             }
             _ => {
