@@ -205,6 +205,13 @@ mod tests {
     }
 
     #[test]
+    fn a_table_has_room_for_what_it_was_sized_for_in_buckets_of_one_cache_line() {
+        let table = Table::new(Table::buckets_for(700) as usize, 1, 32);
+        assert_eq!((table.capacity(), BUCKET_BYTES), (700, 64));
+        assert!(table.buckets(1).iter().all(|&start| core::ptr::from_ref(start).addr() % 64 == 0));
+    }
+
+    #[test]
     fn a_full_table_evicts_the_least_worthy() {
         let mut table = Table::new(1, 1, 32);
         for n in 1..=8 {

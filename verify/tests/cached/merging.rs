@@ -1,8 +1,11 @@
 //! Requests that overlap, and callers that go away.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use futures_lite::future::{block_on, poll_once};
+use futures_lite::stream;
 use futures_util::future::join_all;
-use ragfs_fs::FileSystem;
+use ragfs_fs::{Body, FileSystem, WriteMode};
 use ragfs_sim::files::TreeFs;
 
 use crate::{cache, memory, path, read_until_hit, write};
@@ -41,4 +44,38 @@ fn a_mutation_runs_to_its_end_without_its_caller() {
         backend.take_reads() == [0; 3]
     };
     assert!(std::iter::repeat_with(is_settled).take(2_000).any(|is_settled| is_settled));
+}
+
+#[test]
+fn a_local_file_that_is_back_is_not_missing_because_an_earlier_read_found_it_so() {
+    let (backend, file) = (TreeFs::local("back"), path("/f"));
+    let fs = cache(&backend, memory());
+    write(&*backend, "/f", "old");
+    let (mut first, mut second) = (fs.read(&file), fs.read(&file));
+    // The file goes between the first read's `stat` and its `open`.
+    backend.hold_next();
+    assert!(block_on(poll_once(&mut first)).is_none());
+    block_on(backend.remove(&file)).unwrap();
+    backend.release();
+    backend.hold_next();
+    assert!(block_on(poll_once(&mut first)).is_none());
+
+    write(&*backend, "/f", "new");
+    assert!(block_on(poll_once(&mut second)).is_none());
+    backend.release();
+    assert!(block_on(first).is_err());
+    assert_eq!(block_on(second).unwrap(), "new");
+}
+
+#[test]
+fn a_mutation_that_panics_may_yet_land() {
+    let backend = TreeFs::new("panicked");
+    let fs = cache(&backend, memory());
+    let body = Body::Stream(Box::pin(stream::poll_fn(|_| panic!("injected"))));
+    let doomed = || block_on(fs.write_with(&path("/f"), body, WriteMode::Replace));
+    catch_unwind(AssertUnwindSafe(doomed)).unwrap_err();
+    for content in ["early", "late"] {
+        write(&*backend, "/f", content);
+        assert_eq!(crate::read(&fs, "/f").unwrap(), content);
+    }
 }

@@ -258,3 +258,19 @@ fn two_processes_see_each_others_writes_through_one_redis() {
     let server = RedisServer::start();
     assert!(hits_of_processes(&[redis(&server), redis(&server)], 20) > 2_000);
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_read_takes_no_answer_from_one_that_began_before_another_process_s_write() {
+    let (server, backend) = (RedisServer::start(), TreeFs::new("joined"));
+    let (writer, reader) = (cache(&backend, redis(&server)), cache(&backend, redis(&server)));
+    write(&writer, "/f", "old");
+    thread::scope(|scope| {
+        let meanwhile = || {
+            write(&writer, "/f", "new");
+            scope.spawn(|| assert_eq!(read(&reader, "/f").unwrap(), "new"));
+            eventually("the reads are merged", || reader.metrics().inflight_followers > 0);
+        };
+        while_held(&backend, || _ = read(&reader, "/f"), meanwhile);
+    });
+}

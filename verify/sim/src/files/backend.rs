@@ -23,7 +23,7 @@ pub struct TreeFs {
     jitter: Option<Mutex<fastrand::Rng>>,
     /// The next call waits, after its moment, until `release`.
     holds_next: AtomicBool,
-    is_released: AtomicBool,
+    releases: AtomicU64,
     /// The next mutation takes effect, and then reports a failure.
     pub fails_next: AtomicBool,
     /// The next mutation reports a failure, and has no effect.
@@ -38,7 +38,12 @@ impl TreeFs {
         Self::starting_from(name, Tree::new(false))
     }
 
-    pub(super) fn starting_from(name: &'static str, tree: Tree) -> Arc<Self> {
+    /// An empty one that passes for a local disk.
+    pub fn local(name: &'static str) -> Arc<Self> {
+        Self::starting_from(name, Tree::new(true))
+    }
+
+    fn starting_from(name: &'static str, tree: Tree) -> Arc<Self> {
         Arc::new(Self { name, history: Arc::new(vec![tree].into()), ..Self::default() })
     }
 
@@ -50,13 +55,12 @@ impl TreeFs {
 
     /// Has the next call wait, once it has taken effect.
     pub fn hold_next(&self) {
-        self.is_released.store(false, SeqCst);
         self.holds_next.store(true, SeqCst);
     }
 
     /// Lets that call end.
     pub fn release(&self) {
-        self.is_released.store(true, SeqCst);
+        self.releases.fetch_add(1, SeqCst);
     }
 
     /// Whether the call to be held has come.
@@ -80,8 +84,9 @@ impl TreeFs {
             yield_now().await;
         }
         let outcome = moment(&mut self.history.lock().unwrap());
+        let releases = self.releases.load(SeqCst);
         let (is_held, mut turns) = (self.holds_next.swap(false, SeqCst), turns());
-        while turns > 0 || (is_held && !self.is_released.load(SeqCst)) {
+        while turns > 0 || (is_held && self.releases.load(SeqCst) == releases) {
             turns = turns.saturating_sub(1);
             yield_now().await;
         }

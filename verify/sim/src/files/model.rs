@@ -42,7 +42,7 @@ impl Duty {
 
 impl Model {
     pub fn new(is_local: bool) -> Self {
-        let backend = TreeFs::starting_from("model", Tree::new(is_local));
+        let backend = if is_local { TreeFs::local("model") } else { TreeFs::new("model") };
         Self { backend, settled: Cell::new(0), unannounced: RefCell::default() }
     }
 

@@ -4,6 +4,7 @@
 //!
 //! `RAGFS_MODEL_EFFORT=N` runs N times as many random steps, and takes the search one fault deeper.
 
+mod resets;
 mod scenarios;
 mod world;
 

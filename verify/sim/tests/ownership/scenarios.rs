@@ -1,15 +1,15 @@
-//! Runs that are too intricate for the search to come upon. Each fails without one of the rules.
+//! Runs that each fail without one of the rules. Most are too intricate for the search to come upon.
 
 use crate::world::{Link, World};
 
 /// A formed cluster in which nobody is taken for dead unless the test says so.
-fn patient(members: &[usize]) -> World {
+pub fn patient(members: &[usize]) -> World {
     let mut world = World::formed(members);
     world.is_patient = true;
     world
 }
 
-fn assert_safe(world: &World) {
+pub fn assert_safe(world: &World) {
     assert_eq!((world.had_two_owners, world.was_stale), (false, false));
     assert!(world.has_lost_values(), "no key changed hands");
 }
@@ -106,4 +106,95 @@ fn a_cluster_that_restarts_slowly_is_warm() {
         world.run(12);
     }
     assert!(world.is_whole() && !world.has_lost_values());
+}
+
+#[test]
+fn a_node_that_is_cut_off_stops_in_time_though_it_founded_the_cluster_or_is_half_of_it() {
+    for members in [&[0, 1, 2][..], &[0, 1]] {
+        let mut world = World::formed(members);
+        world.isolate(0, Link::Lossy, Link::Lossy);
+        world.run(15);
+        assert_safe(&world);
+    }
+}
+
+#[test]
+fn a_quorum_outwaits_the_lease_of_a_member_that_it_takes_out() {
+    let mut world = patient(&[0, 1, 2]);
+    (world.links[0][2], world.links[2][0]) = (Link::Lossy, Link::Lossy);
+    world.run(4);
+    world.isolate(2, Link::Lossy, Link::Lossy);
+    world.accuse(0, 2);
+    world.run(10);
+    assert_safe(&world);
+}
+
+#[test]
+fn a_refusal_from_before_a_view_binds_nobody_to_it_however_late_it_comes() {
+    let mut world = patient(&[0, 1, 2]);
+    world.kill(2);
+    world.run(4);
+    world.links[2][0] = Link::Late;
+    world.run(1);
+    world.links[2][0] = Link::Up;
+    world.start(2);
+    // All but the refusal, so node 2 has a lease again.
+    while world.deliver(1) {}
+    world.isolate(2, Link::Lossy, Link::Up);
+    world.accuse(0, 2);
+    world.run(10);
+    assert_safe(&world);
+}
+
+#[test]
+fn a_cut_at_any_point_of_a_join_leaves_one_quorum() {
+    for messages in 0..60 {
+        let mut world = World::formed(&[0, 1]);
+        world.start(2);
+        (0..messages).for_each(|_| _ = world.deliver(0));
+        world.isolate(0, Link::Lossy, Link::Lossy);
+        world.run(15);
+        assert_eq!((world.had_two_owners, world.was_stale), (false, false), "{messages}");
+    }
+}
+
+#[test]
+fn an_answer_counts_from_when_it_was_asked_for() {
+    let mut world = World::formed(&[0, 1, 2]);
+    world.isolate(2, Link::Late, Link::Up);
+    world.run(1);
+    world.isolate(2, Link::Late, Link::Lossy);
+    world.run(10);
+    world.isolate(2, Link::Up, Link::Up);
+    world.run(5);
+    assert_safe(&world);
+}
+
+#[test]
+fn an_answer_to_an_earlier_run_gives_no_lease() {
+    let mut world = patient(&[0, 1, 2]);
+    world.isolate(2, Link::Lossy, Link::Up);
+    world.run(4);
+    world.isolate(2, Link::Up, Link::Up);
+    world.ask_around(2);
+    (0..2).for_each(|_| _ = world.deliver(0));
+    world.kill(2);
+    world.accuse(0, 2);
+    // All but the two answers, so the others take over.
+    while world.deliver(2) {}
+    world.start(2);
+    world.run(5);
+    assert_safe(&world);
+}
+
+#[test]
+fn a_node_that_was_taken_out_waits_before_it_returns() {
+    let mut world = World::formed(&[0, 1, 2]);
+    world.isolate(2, Link::Lossy, Link::Lossy);
+    world.run(10);
+    world.isolate(2, Link::Up, Link::Up);
+    world.run(1);
+    assert!(!world.is_whole());
+    world.run(1);
+    assert!(world.is_whole());
 }

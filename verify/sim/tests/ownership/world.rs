@@ -97,7 +97,7 @@ impl World {
     pub fn formed(members: &[usize]) -> Self {
         let mut world = Self { founder: members[0], now: 1, ..Self::default() };
         members.iter().for_each(|&node| world.start(node));
-        world.step(world.founder, |own, now| own.found(now));
+        world.found(world.founder);
         world.run(5);
         assert!(world.is_whole());
         world.served.values_mut().for_each(|served| served.outdated.clear());
@@ -110,6 +110,10 @@ impl World {
         self.nodes[node].process =
             Some(Ownership::boot(id(node), self.runs << 32, stored, self.now));
         self.ask_around(node);
+    }
+
+    pub fn found(&mut self, node: usize) {
+        self.step(node, |own, now| own.found(now));
     }
 
     pub fn kill(&mut self, node: usize) {

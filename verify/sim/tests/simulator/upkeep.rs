@@ -113,6 +113,18 @@ fn a_hot_stretch_survives_whole_whether_ram_or_the_disk_answers() {
 }
 
 #[test]
+fn a_hot_record_that_is_damaged_is_evicted_and_counted() {
+    live(&machine(), |rig| {
+        put_all(rig, 0..30);
+        assert!(rig.get("0000").is_some());
+        rig.engine.platform().tamper(|data, _| data[Rig::LAYOUT.block + 100] ^= 1);
+        put_all(rig, 30..150);
+        let (usage, kept) = (rig.engine.usage(), newest_kept(rig, 150) as u64);
+        assert_eq!((usage.corruptions, usage.copied_bytes, usage.evictions), (1, 0, 150 - kept));
+    });
+}
+
+#[test]
 fn at_most_half_of_a_log_that_is_all_hot_is_copied() {
     live(&machine(), |rig| {
         for key in 0..1_000 {
