@@ -105,8 +105,16 @@ mod tests {
         (1..=8).for_each(|n| ledger.record(subject(n), proof(0)));
         assert!((1..=8).all(|n| ledger.get(subject(n)).is_some()));
         (1..=8).for_each(|n| ledger.record(subject(n), proof(10)));
+        assert!((1..=8).all(|n| ledger.get(subject(n)) == Some(proof(10))));
         ledger.record(subject(9), proof(5));
         assert_eq!(ledger.get(subject(9)), Some(proof(5)));
+    }
+
+    #[test]
+    fn a_later_proof_replaces_the_subjects_own_though_there_is_room() {
+        let ledger = Ledger::<spin::mutex::SpinMutex<()>>::new(1);
+        [1, 2].into_iter().for_each(|time| ledger.record(7, proof(time)));
+        assert_eq!(ledger.get(7), Some(proof(2)));
     }
 
     #[test]

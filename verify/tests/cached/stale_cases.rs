@@ -274,3 +274,16 @@ fn a_read_takes_no_answer_from_one_that_began_before_another_process_s_write() {
         while_held(&backend, || _ = read(&reader, "/f"), meanwhile);
     });
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_token_that_is_lost_does_not_pass_for_one_that_was_never_set() {
+    let (server, backend) = (RedisServer::start(), TreeFs::new("unset"));
+    let (writer, reader) = (cache(&backend, redis(&server)), cache(&backend, redis(&server)));
+    write(&*backend, "/d/f", "old");
+    read_until_hit(&reader, "/d/f", "old");
+    block_on(writer.remove_all(&path("/d"))).unwrap();
+    let tokens = server.command(&["KEYS", "*:subtree:*"]);
+    tokens.lines().for_each(|token| _ = server.command(&["DEL", token]));
+    assert_eq!(read(&reader, "/d/f"), None);
+}

@@ -12,7 +12,8 @@ fn start(machine: &Machine) -> Start {
 #[test]
 fn a_cold_start_names_its_cause() {
     assert_eq!(start(&machine()), Start::Cold(ColdReason::NoData));
-    let damages: [(fn(&mut Vec<u8>, &mut [u64]), _); 4] = [
+    type Damage = fn(&mut Vec<u8>, &mut [u64]);
+    let damages: [(Damage, _); 4] = [
         (|data, _| data.clear(), ColdReason::LostData),
         (|data, _| data[20] ^= 1, ColdReason::DamagedHeader),
         (|_, journal| journal.fill(0), ColdReason::DamagedJournal),
@@ -41,6 +42,16 @@ fn without_a_boot_id_only_a_clean_stop_is_warm() {
         [start(&machine), start(&machine)],
         [Start::Clean, Start::Cold(ColdReason::PowerLoss)]
     );
+}
+
+#[test]
+fn a_kill_in_the_first_open_after_a_reboot_loses_nothing() {
+    for steps in 0..50 {
+        let machine = with_old_value();
+        machine.lose_power();
+        Rig::die_while_opening(&machine, steps);
+        assert_eq!(live(&machine, |rig| rig.get("key")).as_deref(), Some("old"), "{steps}");
+    }
 }
 
 #[test]
