@@ -72,8 +72,17 @@ impl S3Server {
             format!("PUT /buckets/{BUCKET}?tagging HTTP/1.1\r\nhost: filer\r\n{header}\r\n\r\n");
         let tagged = filer.send(tag.as_bytes()).and_then(|()| filer.receive());
         assert_eq!(tagged.expect("the filer answers").status, 202);
-        // The first large write makes the bucket's volumes.
-        server.wait_until(|| server.request("PUT", "ready", &[0; 1 << 16]).status == 200);
+        // The first large write makes the bucket's volumes. Until its parts have all found each
+        // other, about a second later, a write may stall and then fail.
+        let mut failed = Instant::now();
+        let mut has_written = false;
+        server.wait_until(|| {
+            let is_written = server.request_once("PUT", "ready", &[0; 1 << 16]).status == 200;
+            if !(std::mem::replace(&mut has_written, is_written) && is_written) {
+                failed = Instant::now();
+            }
+            failed.elapsed() > Duration::from_secs(2)
+        });
         server
     }
 
@@ -125,7 +134,7 @@ impl S3Server {
             .expect("the server answers")
     }
 
-    fn wait_until(&self, is_ready: impl Fn() -> bool) {
+    fn wait_until(&self, mut is_ready: impl FnMut() -> bool) {
         let began = Instant::now();
         while !is_ready() {
             if began.elapsed() > Duration::from_secs(120) {
