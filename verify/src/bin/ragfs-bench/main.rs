@@ -10,6 +10,7 @@ mod native;
 mod nginx;
 mod resp;
 mod scale;
+mod traces;
 mod wrk;
 
 use std::process::ExitCode;
@@ -34,6 +35,9 @@ struct Args {
     /// The core for the load.
     #[arg(long, default_value_t = 1)]
     load_core: usize,
+    /// Files of `key,size` lines, plain or `.xz`, whose miss ratios `traces` gives.
+    #[arg(long, num_args = 1.., required_if_eq("suites", "traces"))]
+    trace: Vec<std::path::PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -58,6 +62,8 @@ enum Suite {
     Local,
     /// The wheel, beside OpenViking's binding and diskcache.
     Python,
+    /// Each tier's miss ratio on each `--trace`, beside LRU and S3-FIFO.
+    Traces,
     /// Hits in Mooncake or Yuanrong, beside the bare SDK's. `verify/native.sh --bench` runs it.
     #[cfg(any(feature = "mooncake", feature = "yuanrong"))]
     Native,
@@ -99,6 +105,9 @@ fn main() -> ExitCode {
     }
     if is_wanted(Suite::Python) {
         files::from_python(&args);
+    }
+    if is_wanted(Suite::Traces) && !args.trace.is_empty() {
+        traces::run(&args);
     }
     #[cfg(any(feature = "mooncake", feature = "yuanrong"))]
     if is_wanted(Suite::Native) {
