@@ -125,6 +125,23 @@ fn a_hot_record_that_is_damaged_is_evicted_and_counted() {
 }
 
 #[test]
+fn a_kill_just_after_a_copy_forward_leaves_the_original() {
+    for key in ["0000", "0001", "0002", "0003"] {
+        let machine = machine();
+        live(&machine, |rig| {
+            put_all(rig, 0..30);
+            assert!(rig.get(key).is_some());
+            while rig.engine.usage().copied_bytes == 0 {
+                if rig.step() != Next::Step {
+                    rig.put("filler", &"x".repeat(210));
+                }
+            }
+        });
+        assert!(live(&machine, |rig| rig.get(key)).is_some(), "{key}");
+    }
+}
+
+#[test]
 fn at_most_half_of_a_log_that_is_all_hot_is_copied() {
     live(&machine(), |rig| {
         for key in 0..1_000 {
