@@ -9,6 +9,7 @@ use ragfs_host::{ProcessBound, unblock, unblock_async};
 
 use crate::arguments::Path;
 use crate::errors::{at, forked, value_error};
+use crate::exit::{Close, close_at_exit};
 use crate::mount::{Opened, Recipe};
 use crate::waiting::{Answer, Mode, NONE, drop_without_gil, wait};
 
@@ -89,7 +90,7 @@ impl Connection {
         let opened = current.as_ref().and_then(|bound| bound.get().ok()).cloned();
         async move {
             if let Some(opened) = opened {
-                unblock(move || ragfs_host::block_on(opened.close())).await?;
+                unblock(move || opened.close()).await?;
             }
             Ok(NONE)
         }
@@ -108,5 +109,7 @@ impl Drop for Connection {
 }
 
 fn open(py: Python, recipe: Recipe) -> PyResult<ProcessBound<Arc<Opened>>> {
-    wait(py, unblock(move || Ok(ProcessBound::new(Arc::new(recipe.open()?)))))
+    let opened = wait(py, unblock(move || Ok(ProcessBound::new(Arc::new(recipe.open()?)))))?;
+    close_at_exit(py, opened.get().map_err(forked)?);
+    Ok(opened)
 }

@@ -4,8 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read};
-use std::sync::Arc;
+use std::io::{self, Read, Take};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use pyo3::prelude::*;
@@ -19,7 +18,7 @@ use crate::arguments::{Data, LocalPath, Path, word};
 use crate::connection::{Connection, Length};
 use crate::errors::{of_file, os_error};
 use crate::results::{Content, Entry, Match};
-use crate::waiting::{NONE, wait};
+use crate::waiting::NONE;
 
 /// A method's result, or a coroutine for it.
 type Reply = PyResult<Py<PyAny>>;
@@ -39,9 +38,11 @@ impl BaseFileSystem {
         py: Python,
         path: Path,
         offset: u64,
-        size: Option<u64>,
+        size: Option<i64>,
         version: Option<String>,
     ) -> Reply {
+        // As for a file object, -1 is all of it.
+        let size = size.and_then(|size| size.try_into().ok());
         self.0.run(py, Length::Short, path, move |fs, path| async move {
             let file = fs.open(&path, ByteRange::From { offset, len: size }).await?;
             if version.is_some() && version != file.metadata.validator.map(|it| it.to_string()) {
@@ -79,12 +80,14 @@ impl BaseFileSystem {
         self.write_with(py, path, data.0.into(), WriteMode::Append)
     }
 
-    /// Like `write` or `append`, from a file of this machine, which may be larger than memory.
+    /// Like `write` or `append`, from a regular file of this machine, which may be larger than memory.
     #[pyo3(signature = (source, path, *, append=false))]
     fn upload(&self, py: Python, source: LocalPath, path: Path, append: bool) -> Reply {
-        let open = || match File::open(&source.0)? {
-            file if file.metadata()?.is_dir() => Err(io::Error::from_raw_os_error(libc::EISDIR)),
-            file => Ok(file),
+        let open = || match source.0.metadata()? {
+            // No further than its present end, as it may be the very file that grows.
+            found if found.is_file() => Ok(File::open(&source.0)?.take(found.len())),
+            found if found.is_dir() => Err(io::Error::from_raw_os_error(libc::EISDIR)),
+            _ => Err(io::Error::from_raw_os_error(libc::ESPIPE)),
         };
         let source = py.detach(open).map_err(|error| of_file(&source.0, error))?;
         let body = pieces_of(source, path.0.clone());
@@ -279,10 +282,6 @@ impl BaseFileSystem {
         self.0.mode.run(py, self.0.closing())
     }
 
-    fn _close_now(&self, py: Python) -> PyResult<Option<bool>> {
-        wait(py, self.0.closing())
-    }
-
     fn __repr__(this: &Bound<Self>) -> PyResult<String> {
         Ok(format!("<ragfs.{} {}>", this.get_type().name()?, this.get().0.description))
     }
@@ -296,12 +295,12 @@ impl BaseFileSystem {
     }
 }
 
-fn pieces_of(source: File, target: FsPath) -> Body {
+fn pieces_of(source: Take<File>, target: FsPath) -> Body {
     const PIECE: usize = 1 << 20;
-    let next = |source: Arc<File>| async {
+    let next = |mut source: Take<File>| async {
         unblock(move || {
             let mut piece = Vec::with_capacity(PIECE);
-            let len = (&*source).take(PIECE as u64).read_to_end(&mut piece)?;
+            let len = source.by_ref().take(PIECE as u64).read_to_end(&mut piece)?;
             Ok((len > 0).then(|| (Bytes::from(piece), source)))
         })
         .await
@@ -309,7 +308,7 @@ fn pieces_of(source: File, target: FsPath) -> Body {
     let failed = move |error: io::Error| {
         ErrorKind::Backend.because(&target, format_args!("cannot read the source: {error}"))
     };
-    Body::Stream(stream::try_unfold(Arc::new(source), next).map_err(failed).boxed())
+    Body::Stream(stream::try_unfold(source, next).map_err(failed).boxed())
 }
 
 /// Content, or an exception that is none of the filesystem's errors.

@@ -14,7 +14,7 @@ use crate::waiting::Mode;
 macro_rules! handles {
     ($mode:ident, $(#[$store_doc:meta])* $store:ident, $(#[$fs_doc:meta])* $fs:ident, $enter:ident, $exit:ident) => {
         $(#[$store_doc])*
-        #[pyclass(frozen, subclass, extends = BaseStore, module = "ragfs")]
+        #[pyclass(frozen, extends = BaseStore, module = "ragfs")]
         pub struct $store;
 
         #[pymethods]
@@ -24,11 +24,6 @@ macro_rules! handles {
             fn new(py: Python, data_dir: Option<LocalPath>, settings: Option<&Bound<PyDict>>) -> PyResult<PyClassInitializer<Self>> {
                 let base = BaseStore::open(py, Mode::$mode, data_dir, settings)?;
                 Ok(PyClassInitializer::from(base).add_subclass(Self))
-            }
-
-            #[pyo3(signature = (*_arguments, **_keywords))]
-            fn __init__(this: &Bound<Self>, _arguments: &Bound<PyTuple>, _keywords: Option<&Bound<PyDict>>) -> PyResult<()> {
-                close_at_exit(this)
             }
 
             fn $enter(this: Bound<Self>) -> PyResult<Py<PyAny>> {
@@ -42,7 +37,7 @@ macro_rules! handles {
         }
 
         $(#[$fs_doc])*
-        #[pyclass(frozen, subclass, extends = BaseFileSystem, module = "ragfs")]
+        #[pyclass(frozen, extends = BaseFileSystem, module = "ragfs")]
         pub struct $fs;
 
         #[pymethods]
@@ -60,11 +55,6 @@ macro_rules! handles {
                 let recipe = Recipe::new(root, provider, config, data_dir, settings)?;
                 let base = BaseFileSystem(Connection::open(py, Mode::$mode, recipe)?);
                 Ok(PyClassInitializer::from(base).add_subclass(Self))
-            }
-
-            #[pyo3(signature = (*_arguments, **_keywords))]
-            fn __init__(this: &Bound<Self>, _arguments: &Bound<PyTuple>, _keywords: Option<&Bound<PyDict>>) -> PyResult<()> {
-                close_at_exit(this)
             }
 
             fn $enter(this: Bound<Self>) -> PyResult<Py<PyAny>> {
@@ -103,8 +93,4 @@ handles! {
     AsyncFileSystem,
     __aenter__,
     __aexit__
-}
-
-fn close_at_exit(handle: &Bound<PyAny>) -> PyResult<()> {
-    handle.py().import("ragfs._exit")?.getattr("handles")?.call_method1("add", (handle,)).map(drop)
 }

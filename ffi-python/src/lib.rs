@@ -7,6 +7,7 @@ mod arguments;
 mod asyncio;
 mod connection;
 mod errors;
+mod exit;
 mod filesystem;
 mod handles;
 mod logging;
@@ -29,6 +30,7 @@ mod native {
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         crate::logging::start();
+        crate::exit::start(module.py())?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

@@ -10,12 +10,13 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use ragfs_fs::config::{BackendConfig, CacheConfig, FsConfig, Mount, ProviderChoice};
-use ragfs_host::{Options, Store};
+use ragfs_host::{Options, Store, block_on};
 use ragfs_providers::ProviderConfig;
 use tokio::sync::Semaphore;
 
 use crate::arguments::{LocalPath, settings, text_of};
 use crate::errors::{of_file, of_fs, of_open, os_error, value_error};
+use crate::exit::Close;
 use crate::store::BaseStore;
 
 /// How many of an event loop's calls may each have a thread.
@@ -176,11 +177,10 @@ pub struct Opened {
     claim: Option<Claim>,
 }
 
-impl Opened {
-    /// This blocks while a store syncs.
-    pub async fn close(&self) -> io::Result<()> {
+impl Close for Opened {
+    fn close(&self) -> io::Result<()> {
         self.is_closed.store(true, Relaxed);
-        self.mount.close().await;
+        block_on(self.mount.close());
         self.own_store.iter().try_for_each(Store::close)?;
         self.claim.iter().try_for_each(|claim| claim.0.unlock())
     }

@@ -1,5 +1,7 @@
 //! What Python gets back. A field becomes a Python object only when it is read.
 
+use std::io::Write;
+
 use bytes::Bytes;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -28,11 +30,7 @@ impl<'py> IntoPyObject<'py> for Content {
             Self::Pieces(pieces) => pieces,
         };
         PyBytes::new_with(py, pieces.iter().map(Bytes::len).sum(), |mut rest| {
-            py.detach(|| {
-                pieces
-                    .into_iter()
-                    .try_for_each(|piece| std::io::Write::write_all(&mut rest, &piece))
-            })?;
+            py.detach(|| pieces.into_iter().try_for_each(|piece| rest.write_all(&piece)))?;
             Ok(())
         })
     }

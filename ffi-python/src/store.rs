@@ -1,5 +1,7 @@
 //! The store's methods.
 
+use std::sync::Arc;
+
 use futures_util::FutureExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -10,6 +12,7 @@ use ragfs_providers::ProviderConfig;
 
 use crate::arguments::{Data, LocalPath, Ttl, key_of, settings};
 use crate::errors::{forked, of_open, of_store, value_error};
+use crate::exit::{Close, close_at_exit};
 use crate::results::{Content, MAX_COPY_WITH_GIL};
 use crate::waiting::{Mode, NONE, wait};
 
@@ -20,7 +23,7 @@ const MAX_QUICK_PUT: usize = 64 << 10;
 #[pyclass(frozen, subclass, weakref, module = "ragfs._native")]
 pub struct BaseStore {
     /// `None` only while it is dropped.
-    store: Option<ProcessBound<Store>>,
+    store: Option<ProcessBound<Arc<Store>>>,
     mode: Mode,
 }
 
@@ -35,23 +38,14 @@ impl BaseStore {
             ProviderConfig::read("store", &mut settings(keywords)?).map_err(value_error)?;
         let ProviderConfig::Store(mut options) = config else { unreachable!("a store was named") };
         options.data_dir = data_dir.map(|dir| dir.0);
-        let opened = unblock(move || Store::open(&options).map(ProcessBound::new).map_err(of_open));
-        Ok(Self { store: Some(wait(py, opened)?), mode })
+        let open = move || Ok(ProcessBound::new(Arc::new(Store::open(&options).map_err(of_open)?)));
+        let store = wait(py, unblock(open))?;
+        close_at_exit(py, store.get().map_err(forked)?);
+        Ok(Self { store: Some(store), mode })
     }
 
     pub fn store(&self) -> PyResult<&Store> {
-        self.store.as_ref().expect("it isn't being dropped").get().map_err(forked)
-    }
-
-    /// In a forked child there is nothing to close.
-    fn closing(&self) -> impl Future<Output = PyResult<Option<bool>>> + use<> {
-        let store = self.store().ok().cloned();
-        async move {
-            if let Some(store) = store {
-                unblock(move || store.close()).await?;
-            }
-            Ok(NONE)
-        }
+        Ok(self.store.as_ref().expect("it isn't being dropped").get().map_err(forked)?)
     }
 }
 
@@ -148,11 +142,18 @@ impl BaseStore {
 
     /// Writes and syncs everything, and frees the directory.
     pub fn close(&self, py: Python) -> PyResult<Py<PyAny>> {
-        self.mode.run(py, self.closing())
+        // In a forked child there is nothing to close.
+        let store = self.store().ok().cloned();
+        self.mode.run(py, async move {
+            unblock(move || store.iter().try_for_each(Store::close)).await?;
+            Ok(NONE)
+        })
     }
+}
 
-    fn _close_now(&self, py: Python) -> PyResult<Option<bool>> {
-        wait(py, self.closing())
+impl Close for Store {
+    fn close(&self) -> std::io::Result<()> {
+        self.close()
     }
 }
 

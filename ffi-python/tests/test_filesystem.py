@@ -63,6 +63,8 @@ def test_changes_reach_the_directory(files: ragfs.FileSystem, root: Path, tmp_pa
     (tmp_path / "large").write_bytes(large)
     files.upload(tmp_path / "large", "/x/y/g", append=True)
     assert files.read("/x/y/g") == b"aZc\0" + large
+    files.upload(root / "x/y/g", "/x/y/g", append=True)
+    assert files.read("/x/y/g", size=-1) == (b"aZc\0" + large) * 2
     files.remove("/x", recursive=True)
     assert not (root / "x").exists()
 
@@ -91,6 +93,7 @@ def test_errors_are_pythons_own(files: ragfs.FileSystem, root: Path) -> None:
         (OSError, files.remove, "/docs"),
         (FileNotFoundError, files.upload, root / "none", "/a.md"),
         (IsADirectoryError, files.upload, root, "/a.md"),
+        (OSError, files.upload, "/dev/zero", "/a.md"),
         (ValueError, files.read, "/../secret"),
         (ValueError, files.grep, "/", "("),
         (TypeError, files.write, "/a.md", "text"),

@@ -8,6 +8,7 @@ from typing import Any
 
 import fsspec
 import pytest
+from conftest import run
 from fsspec.tests import abstract
 
 
@@ -56,9 +57,11 @@ def test_a_failed_transaction_writes_nothing(remote: Any) -> None:
     with pytest.raises(KeyError), remote.transaction:
         with remote.open("a.md", "w") as file:
             file.write("lost")
+        remote.pipe("piped", b"lost"), remote.open("new", "xb")
         raise KeyError
-    with remote.transaction, remote.open("a.md", "a") as file:
-        file.write("four\n")
+    assert remote.ls("/", detail=False) == ["/docs", "/a.md"]
+    with remote.transaction:
+        remote.open("a.md", "ab").write(b"four\n")
     assert remote.read_text("a.md") == "one\nneedle\nthree\nfour\n"
 
 
@@ -66,11 +69,21 @@ def test_no_move_or_removal_loses_other_files(remote: Any, root: Path) -> None:
     (root / "docs/deep/up").symlink_to("../..")
     before = remote.find("/")
     remote.mv("a.md", "/./a.md"), remote.mv("/a.md", "/"), remote.mv("docs", "/docs", True)
-    for source, target in [("/*.md", "/"), ("/docs", "/docs/deep"), ("/docs/", "/docs/deep")]:
+    remote.mv("/*.md", "/"), remote.mv("/docs/deep/up/*.md", "/")
+    for source, target in [
+        ("/docs", "/docs/deep"),
+        ("/docs/", "/docs/deep"),
+        ("/**", "/elsewhere"),
+        (["/a.md", "/docs/b.txt"], ["/x"]),
+        (["/a.md", "/docs/b.txt"], ["/x", "/x"]),
+        (["/a.md", "/docs/b.txt"], ["/docs/b.txt", "/x"]),
+    ]:
         with pytest.raises(ValueError):
             remote.mv(source, target, recursive=True)
     assert remote.find("/") == before
-    remote.mv("/docs", "/new/place")
+    remote.mv(["/docs"], ["/new/place"], recursive=True)
+    remote.mv("/new/place/", "/new"), remote.mv("/new/*.txt", "/new/texts")
+    assert remote.find("/new") == ["/new/deep/up", "/new/deep/文 c.md", "/new/texts/b.txt"]
     remote.rm("/new", recursive=True)
     assert remote.find("/") == ["/a.md"]
 
@@ -80,3 +93,18 @@ def test_threads_and_pickles_share_one_cache(remote: Any, root: Path) -> None:
         other = pool.submit(pickle.loads, pickle.dumps(remote)).result()
     assert other is not remote
     assert other.files is remote.files
+
+
+@pytest.mark.parametrize("size", [1, 6 << 20])
+def test_an_open_file_is_written_once_through_a_fork_and_an_exit(root: Path, size: int) -> None:
+    program = """
+        import fsspec
+        file = fsspec.filesystem("ragfs", root=sys.argv[1]).open("docs/b.txt", "ab")
+        file.write(bytes(int(sys.argv[2])))
+        if (child := os.fork()) == 0:
+            sys.exit()
+        os.waitpid(child, 0)
+        file.write(b"end")
+    """
+    assert run(program, root, size).stderr == ""
+    assert (root / "docs/b.txt").read_bytes() == b"hay\n" + bytes(size) + b"end"

@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -131,3 +133,14 @@ def test_the_interpreter_ends_while_threads_are_in_calls(root: Path) -> None:
     """
     outcome = run(program, root)
     assert (outcome.returncode, outcome.stderr) == (0, "")
+
+
+def test_an_exit_handler_can_use_a_store(tmp_path: Path) -> None:
+    program = """import atexit, sys
+atexit.register(lambda: store.put("k", b"last"))
+import ragfs
+store = ragfs.Store(sys.argv[1])
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
+    with ragfs.Store(tmp_path) as store:
+        assert store.get("k") == b"last"

@@ -1,6 +1,5 @@
 """A cache that is never stale: a persistent key-value store, and a cached filesystem."""
 
-from ragfs import _exit as _exit
 from ragfs._native import (
     AsyncFileSystem,
     AsyncStore,

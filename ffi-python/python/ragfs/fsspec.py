@@ -2,17 +2,20 @@
 
 import errno
 import os
+import posixpath
 import tempfile
 import threading
 from datetime import UTC, datetime
 from glob import has_magic
-from typing import IO, Any
+from pathlib import PurePosixPath
+from typing import Any
 from weakref import WeakValueDictionary
 
-from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
+from fsspec.spec import AbstractFileSystem
 from fsspec.utils import stringify_path, tokenize
 
-from ragfs import Entry, FileSystem
+from ragfs import FileSystem
+from ragfs._fsspec_files import Reader, Writer, describe
 
 # fsspec makes an instance for each thread. They share a cache, or one would miss another's writes.
 _shared: WeakValueDictionary[str, FileSystem] = WeakValueDictionary()
@@ -66,10 +69,10 @@ class RagfsFileSystem(AbstractFileSystem):
             entries = self.files.ls(path)
         except NotADirectoryError:
             entries = [self.files.stat(path)]
-        return [_describe(entry) if detail else entry.path for entry in entries]
+        return [describe(entry) if detail else entry.path for entry in entries]
 
     def info(self, path: str, **_: Any) -> dict[str, Any]:
-        return _describe(self.files.stat(self._strip_protocol(path)))
+        return describe(self.files.stat(self._strip_protocol(path)))
 
     def exists(self, path: str, **_: Any) -> bool:
         return self.files.exists(self._strip_protocol(path))
@@ -100,28 +103,46 @@ class RagfsFileSystem(AbstractFileSystem):
         if not recursive or maxdepth is not None:
             super().rm(path, recursive, maxdepth)
             return
-        for top in reversed(self.expand_path(path)):
+        for top in self._outermost(path):
             self.files.remove(top, recursive=True)
 
-    def mv(
-        self, path1: Any, path2: Any, recursive: bool = False, maxdepth: Any = None, **kwargs: Any
-    ) -> None:
-        path1, path2 = stringify_path(path1), stringify_path(path2)
-        is_one = isinstance(path1, str) and isinstance(path2, str) and not has_magic(path1)
-        if not is_one or maxdepth is not None or path1.endswith("/"):
-            # fsspec copies and then removes, which would lose what is moved into itself.
-            moved = self.expand_path(path1)
-            for target in self._strip_protocol(path2 if isinstance(path2, list) else [path2]):
-                if any(f"{target}/".startswith(f"{top.rstrip('/')}/") for top in moved):
-                    raise ValueError(f"{target!r} is among what would be moved to it")
-            super().mv(path1, path2, recursive, maxdepth, **kwargs)
-            return
-        source, target = self._strip_protocol([path1, path2])
-        if source != target and (path2.endswith("/") or self.isdir(target)):
-            target = self._strip_protocol(f"{target}/{source.rpartition('/')[2]}")
-        if source != target:
+    def mv(self, path1: Any, path2: Any, *_: Any, maxdepth: int | None = None, **__: Any) -> None:
+        """Renames, as the shell's mv does. fsspec's own copies and removes, and can lose files."""
+        if maxdepth is not None:
+            raise ValueError("a directory is moved whole, so there is no maxdepth")
+        if isinstance(path2, list):
+            moves = list(zip(*map(self._strip_protocol, [path1, path2]), strict=True))
+        else:
+            moves = self._moves(path1, stringify_path(path2))
+        moves = [(source, target) for source, target in moves if source != target]
+        sources, targets = {source for source, _ in moves}, {target for _, target in moves}
+        if len(targets) < len(moves) or sources & targets:
+            raise ValueError("one of the files that are moved would replace another")
+        for source, target in moves:
             self._make_parent(target)
             self.files.rename(source, target)
+
+    def _moves(self, pattern: Any, to: str) -> list[tuple[str, str]]:
+        target, is_dir = self._strip_protocol(to), to.endswith("/") or self.isdir(to)
+        if isinstance(pattern, list) or has_magic(pattern := stringify_path(pattern)):
+            sources = self._outermost(pattern)
+        elif not is_dir or self._strip_protocol(pattern) == target:
+            return [(self._strip_protocol(pattern), target)]
+        elif pattern.endswith("/"):
+            sources = self.ls(pattern, detail=False)
+        else:
+            sources = [self._strip_protocol(pattern)]
+        moves = [(path, posixpath.join(target, posixpath.basename(path))) for path in sources]
+        if any(f"{target}/".startswith(f"{source}/") for source in sources):
+            raise ValueError(f"{target!r} is among what would be moved into it")
+        return moves
+
+    def _outermost(self, pattern: Any) -> list[str]:
+        """What it names, but for what is in a directory that it names."""
+        named = set(self.expand_path(pattern))
+        if "/" in named:
+            raise ValueError("the root stays where it is")
+        return sorted(p for p in named if named.isdisjoint(map(str, PurePosixPath(p).parents)))
 
     def cp_file(self, path1: str, path2: str, **_: Any) -> None:
         if self._strip_protocol(path1) == self._strip_protocol(path2):
@@ -140,6 +161,9 @@ class RagfsFileSystem(AbstractFileSystem):
         if os.path.isdir(lpath):
             self.makedirs(rpath, exist_ok=True)
             return
+        if self._intrans:
+            super().put_file(lpath, rpath, mode=mode)
+            return
         size = os.path.getsize(lpath)
         self.files.upload(lpath, self._prepare(rpath, is_new=mode == "create"))
         if callback is not None:
@@ -147,7 +171,10 @@ class RagfsFileSystem(AbstractFileSystem):
             callback.absolute_update(size)
 
     def pipe_file(self, path: str, value: bytes, mode: str = "overwrite", **_: Any) -> None:
-        self.files.write(self._prepare(path, is_new=mode == "create"), value)
+        if self._intrans:
+            super().pipe_file(path, value, mode)
+        else:
+            self.files.write(self._prepare(path, is_new=mode == "create"), value)
 
     def cat_file(
         self, path: str, start: int | None = None, end: int | None = None, **_: Any
@@ -158,8 +185,10 @@ class RagfsFileSystem(AbstractFileSystem):
         start = start or 0
         return self.files.read(path, start, None if end is None else max(end - start, 0))
 
-    def _open(self, path: str, mode: str = "rb", **options: Any) -> "RagfsFile":
-        return RagfsFile(self, path, mode, **options)
+    def _open(self, path: str, mode: str = "rb", **options: Any) -> Reader | Writer:
+        if mode == "rb":
+            return Reader(self, path, **options)
+        return Writer(self, path, mode, **options)
 
     def _prepare(self, path: str, is_new: bool) -> str:
         """The path of a file that can now be written. `is_new` claims it, with an empty one."""
@@ -171,63 +200,3 @@ class RagfsFileSystem(AbstractFileSystem):
 
     def _make_parent(self, path: str) -> None:
         self.files.mkdir(self._parent(path), parents=True)
-
-
-class RagfsFile(AbstractBufferedFile):
-    """Reads one version of a file. What is written shows all at once, when it is closed."""
-
-    def __init__(self, fs: RagfsFileSystem, path: str, mode: str, **options: Any) -> None:
-        # Until it has opened, there is nothing for the destructor to write.
-        self.closed = True
-        self.files = fs.files
-        self.spool: IO[bytes] | None = None
-        if mode == "rb":
-            entry, self.content = fs.files._open(path)
-            self.version, self._details, options["size"] = (
-                entry.version,
-                _describe(entry),
-                entry.size,
-            )
-            if self.content is not None:
-                options.update(cache_type="none", cache_options=None)
-        elif mode == "xb":
-            fs._prepare(path, is_new=True)
-        super().__init__(fs, path, mode, **options)
-
-    def _fetch_range(self, start: int, end: int) -> bytes:
-        if self.content is not None:
-            return self.content[start:end]
-        return self.files.read(self.path, start, max(end - start, 0), version=self.version)
-
-    def _upload_chunk(self, final: bool = False) -> bool:
-        if self.spool is None:
-            self.spool = tempfile.NamedTemporaryFile()  # noqa: SIM115
-        self.spool.write(self.buffer.getbuffer())
-        if final and self.autocommit:
-            self.commit()
-        return True
-
-    def commit(self) -> None:
-        assert self.spool is not None, "a file is closed before it is committed"
-        with self.spool:
-            self.spool.flush()
-            path = self.fs._prepare(self.path, is_new=False)
-            self.files.upload(self.spool.name, path, append=self.mode == "ab")
-
-    def discard(self) -> None:
-        if self.spool is not None:
-            self.spool.close()
-
-
-def _describe(entry: Entry) -> dict[str, Any]:
-    # A link isn't given as a directory, so that no walk follows it in circles.
-    kind = "file" if not entry.is_dir else "link" if entry.is_link else "directory"
-    return {
-        "name": entry.path,
-        "type": kind,
-        "size": entry.size,
-        "mode": entry.mode,
-        "mtime": entry.modified,
-        "islink": entry.is_link,
-        "version": entry.version,
-    }

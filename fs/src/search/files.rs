@@ -14,6 +14,7 @@ const BATCH_FILES: usize = 128;
 const BATCH_BYTES: u64 = 1 << 20;
 const ROUND_FILES: usize = 256;
 const ROUND_BATCHES: usize = 16;
+const YIELD_BYTES: u64 = 8 << 10;
 
 /// Fetches in rounds of several batches, side by side.
 ///
@@ -40,6 +41,10 @@ impl<'a, F: FileSystem + ?Sized> Files<'a, F> {
             }
             let Some((path, file)) = self.opened.pop_front() else { return Ok(None) };
             if let Some(file) = unless_vanished(file)? {
+                // A slow pattern can take long over even one round.
+                if file.metadata.size > YIELD_BYTES {
+                    yield_now().await;
+                }
                 return Ok(Some((path, file)));
             }
         }

@@ -26,8 +26,15 @@ pub fn from_python(args: &Args) {
     let uncached = ["read 1 KiB", "list 100", "tree", "glob", "grep"];
     // Its fastest cache, which later versions have dropped.
     let memory = json!({"enabled": true, "provider": "memory"});
-    let peers: [(&str, &str, &str, Value, &[&str], f64); 3] = [
-        ("OpenViking, no cache", "0.5.2", "openviking", json!({"enabled": false}), &uncached, 2.0),
+    let peers = [
+        (
+            "OpenViking, no cache",
+            "0.5.2",
+            "openviking",
+            json!({"enabled": false}),
+            &uncached[..],
+            2.0,
+        ),
         ("OpenViking, `memory`", "0.4.17.1", "openviking", memory, &["read 64 KiB"], 20.0),
         ("diskcache", "0.5.2", "diskcache", json!({}), &["1,000 gets"], 5.0),
     ];
