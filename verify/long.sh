@@ -9,7 +9,7 @@ tool() { command -v "$1" >/dev/null || cargo install --locked --root target/carg
 
 seeds() { cargo run --locked --release -p ragfs-sim -- --minutes 20; }
 loom() { LOOM_MAX_PREEMPTIONS=3 verify/loom/run.sh; }
-models() { RAGFS_MODEL_EFFORT=2 cargo test --locked --test models; }
+models() { RAGFS_MODEL_EFFORT=2 cargo test --locked --test models --test ownership; }
 kills() { RAGFS_TEST_KILLS=100 cargo test --locked --test servers -- --nocapture histories; }
 soak() { RAGFS_TEST_SOAK_SECONDS=900 cargo test --locked --test servers -- --nocapture soak; }
 fuzz() { tool cargo-fuzz && verify/fuzz/run.sh; }
