@@ -77,11 +77,15 @@ impl Spool {
     /// Makes room for `len` more bytes, if the limit and the budget allow.
     pub fn reserve(&mut self, len: usize) -> bool {
         let capacity = (self.bytes.len() + len).next_power_of_two();
-        let has_room = capacity <= self.limit && self.share.try_cover(capacity);
+        let has_room = self.is_within_limit(len) && self.share.try_cover(capacity);
         if has_room {
             self.bytes.reserve_exact(capacity - self.bytes.len());
         }
         has_room
+    }
+
+    pub fn is_within_limit(&self, more: usize) -> bool {
+        (self.bytes.len() + more).next_power_of_two() <= self.limit
     }
 
     /// Lets it take up to half of the budget, until it has been emptied.

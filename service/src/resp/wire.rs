@@ -42,7 +42,7 @@ pub(super) struct Wire<S: Shell> {
 impl<S: Shell> Wire<S> {
     pub fn new(stream: S::Stream, watch: Rc<Watch>, node: &Node) -> Self {
         let (unread, unsent) = (Spool::new(&node.uploads), Spool::new(&node.downloads));
-        let patience = node.body_timeout / 5;
+        let patience = node.body_timeout / 2;
         Self { stream, out: Vec::new(), watch, unread, unsent, patience, refusals: None }
     }
 
@@ -145,12 +145,17 @@ impl<S: Shell> Wire<S> {
     /// Waits until the other end takes something, or has overrun.
     async fn await_reader(&mut self, parts: &mut [&[u8]; 3]) -> Result<(), End> {
         let (patience, waiting) = (self.patience, self.unsent.len() + len_of(parts));
+        let is_past_limit = !self.unread.is_within_limit(FREE_BYTES);
         let progress = poll_fn(|cx| {
             self.check_watch(cx)?;
             let is_stuck = self.poll_write(cx, parts)?.is_pending()
                 && self.unsent.len() + len_of(parts) == waiting;
             if is_stuck { Poll::Pending } else { Poll::Ready(Ok(())) }
         });
+        // A spool that only lacks memory, which others hold, is no fault of this client's.
+        if !is_past_limit {
+            return progress.await;
+        }
         within::<S, _>(patience, progress).await.unwrap_or_else(|| {
             // The commands that have begun still need room for their replies.
             self.unsent.stretch();

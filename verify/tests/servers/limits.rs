@@ -18,6 +18,7 @@ for_both_shells!(
     the_control_port_has_its_own_limit_on_connections,
     paths_and_searches_are_served_up_to_their_limits,
     searches_in_turn_keep_the_memory_of_one,
+    a_large_result_is_bounded_as_json_and_holds_up_no_other_reply,
     a_tree_that_renames_have_made_too_deep_is_not_removed,
     slow_readers_hold_bounded_memory_and_are_dropped,
     a_slow_but_steady_reader_gets_all_of_its_reply,
@@ -164,6 +165,21 @@ fn paths_and_searches_are_served_up_to_their_limits(shell: Shell) {
         assert!(status == 400 && text.contains(cause), "{text}");
     }
     assert_eq!(ask_files(&server, "DELETE", "file?path=d&recursive=true").0, 204);
+}
+
+fn a_large_result_is_bounded_as_json_and_holds_up_no_other_reply(shell: Shell) {
+    let lines = |filler: &str| format!("a{}\n", filler.repeat(9_999)).repeat(90);
+    let site = files::site(shell, "", &[("plain", &lines("b")), ("escaped", &lines("\u{1}"))]);
+    let server = files::start(&site);
+    let grep = |name| format!("grep?path={name}&pattern=a&before_context=90&after_context=90");
+    let (status, text) = ask_files(&server, "GET", &grep("escaped"));
+    assert!(status == 413 && text.contains("256 MiB as JSON"), "{status}");
+
+    let mut slow = std::net::TcpStream::connect(server.files.unwrap()).unwrap();
+    let request = format!("GET /v1/{} HTTP/1.1\r\nhost: localhost\r\n\r\n", grep("plain"));
+    std::io::Write::write_all(&mut slow, request.as_bytes()).unwrap();
+    assert_eq!(slow.peek(&mut [0]).unwrap(), 1);
+    assert_eq!(ask_files(&server, "GET", "file?path=plain").0, 200);
 }
 
 fn searches_in_turn_keep_the_memory_of_one(shell: Shell) {

@@ -1,7 +1,10 @@
 //! The JSON of entries and matches.
 
+use std::io::{self, Write};
+
 use jiff::Timestamp;
-use ragfs_fs::{ContextLine, Entries, FsPath, Matches, Metadata};
+use ragfs_fs::search::MAX_RESULT_BYTES;
+use ragfs_fs::{ContextLine, Entries, Error, ErrorKind, FsPath, Matches, Metadata, Result};
 use serde::Serialize;
 
 /// `value`, and a line break.
@@ -10,6 +13,34 @@ pub(super) fn line(value: &impl Serialize) -> Vec<u8> {
     line.push(b'\n');
     line.shrink_to_fit();
     line
+}
+
+/// The same for a result, whose escapes can make it six times as long as what was found.
+fn page(value: &impl Serialize) -> Result<Vec<u8>> {
+    struct Bounded(Vec<u8>);
+    impl Write for Bounded {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            if self.0.len() + bytes.len() >= MAX_RESULT_BYTES {
+                return Err(io::ErrorKind::FileTooLarge.into());
+            }
+            self.0.write(bytes)
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut json = Bounded(Vec::new());
+    serde_json::to_writer(&mut json, value).map_err(|_| {
+        let most = MAX_RESULT_BYTES >> 20;
+        Error::new(
+            ErrorKind::TooLarge,
+            format!("the result is over {most} MiB as JSON: set a limit, or narrow the search"),
+        )
+    })?;
+    json.0.push(b'\n');
+    json.0.shrink_to_fit();
+    Ok(json.0)
 }
 
 #[derive(Serialize)]
@@ -36,7 +67,7 @@ pub(super) fn stat(path: &FsPath, metadata: &Metadata) -> Vec<u8> {
     line(&Entry::new(path, None, metadata))
 }
 
-pub(super) fn entries(found: &Entries, has_rel_paths: bool) -> Vec<u8> {
+pub(super) fn entries(found: &Entries, has_rel_paths: bool) -> Result<Vec<u8>> {
     #[derive(Serialize)]
     struct Page<'a> {
         entries: Vec<Entry<'a>>,
@@ -48,11 +79,11 @@ pub(super) fn entries(found: &Entries, has_rel_paths: bool) -> Vec<u8> {
         Entry::new(&entry.path, has_rel_paths.then_some(&entry.rel_path), &entry.metadata)
     });
     let next_token = found.next_token.as_deref();
-    line(&Page { entries: entries.collect(), truncated: found.truncated, next_token })
+    page(&Page { entries: entries.collect(), truncated: found.truncated, next_token })
 }
 
 /// Each side's context is there if it was asked for, even when it is empty.
-pub(super) fn matches(found: &Matches, has_before: bool, has_after: bool) -> Vec<u8> {
+pub(super) fn matches(found: &Matches, has_before: bool, has_after: bool) -> Result<Vec<u8>> {
     #[derive(Serialize)]
     struct Match<'a> {
         file: &'a str,
@@ -79,5 +110,5 @@ pub(super) fn matches(found: &Matches, has_before: bool, has_after: bool) -> Vec
         after_context: has_after.then_some(&found.after_context),
     });
     let (count, truncated) = (found.matches.len(), found.truncated);
-    line(&Page { matches: matches.collect(), count, truncated })
+    page(&Page { matches: matches.collect(), count, truncated })
 }

@@ -23,22 +23,19 @@ type Outcome = Result<Reply, Failure>;
 
 pub(super) async fn list<S: Shell>(call: &Call<'_>, path: FsPath, query: Query<'_>) -> Outcome {
     let options = query.options()?;
-    answer::<S>(call, async move |fs| {
-        Ok(json::entries(&fs.read_dir(&path, &options).await?, false))
-    })
-    .await
+    answer::<S>(call, async move |fs| json::entries(&fs.read_dir(&path, &options).await?, false))
+        .await
 }
 
 pub(super) async fn tree<S: Shell>(call: &Call<'_>, path: FsPath, query: Query<'_>) -> Outcome {
     let options = query.options()?;
-    answer::<S>(call, async move |fs| Ok(json::entries(&fs.tree(&path, &options).await?, true)))
-        .await
+    answer::<S>(call, async move |fs| json::entries(&fs.tree(&path, &options).await?, true)).await
 }
 
 pub(super) async fn glob<S: Shell>(call: &Call<'_>, path: FsPath, mut query: Query<'_>) -> Outcome {
     let (pattern, options) = (query.text("pattern")?.into_owned(), query.options()?);
     answer::<S>(call, async move |fs| {
-        Ok(json::entries(&fs.glob(&path, &pattern, &options).await?, true))
+        json::entries(&fs.glob(&path, &pattern, &options).await?, true)
     })
     .await
 }
@@ -47,7 +44,7 @@ pub(super) async fn grep<S: Shell>(call: &Call<'_>, path: FsPath, mut query: Que
     let (pattern, options) = (query.text("pattern")?.into_owned(), query.options::<GrepOptions>()?);
     answer::<S>(call, async move |fs| {
         let found = fs.grep(&path, &pattern, &options).await?;
-        Ok(json::matches(&found, options.before_context > 0, options.after_context > 0))
+        json::matches(&found, options.before_context > 0, options.after_context > 0)
     })
     .await
 }
@@ -57,10 +54,12 @@ async fn answer<S: Shell>(
     call: &Call<'_>,
     work: impl AsyncFnOnce(Arc<dyn FileSystem>) -> ragfs_fs::Result<Vec<u8>> + Send + 'static,
 ) -> Outcome {
-    let (json, _place) = job::start(call.files, work).await?.await;
+    let (json, place) = job::start(call.files, work).await?.await;
     let json = json?;
     let share = match json.len() {
         ..=BUFFER_BYTES => None,
+        // It keeps its place instead, or one slow reader would leave no room for other replies.
+        len if len > call.node.downloads.total() / 8 => Some(place),
         len => Some(memory::for_reply::<S>(call.node, len).await?),
     };
     Ok(reply::json(StatusCode::OK, memory::hold(json.into(), share)))

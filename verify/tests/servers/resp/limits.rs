@@ -12,6 +12,7 @@ for_both_shells!(
     huge_commands_and_replies_take_little_memory,
     a_long_pipeline_may_be_written_before_anything_is_read,
     a_pipeline_that_is_too_long_both_ways_gets_errors_for_what_was_not_run,
+    a_short_pipeline_is_not_refused_for_memory_that_others_hold,
     a_client_that_never_reads_is_dropped,
     a_stalled_value_times_out,
     large_values_wait_for_memory,
@@ -107,6 +108,24 @@ fn a_pipeline_that_is_too_long_both_ways_gets_errors_for_what_was_not_run(shell:
     assert!((1..56_000).contains(&refused), "{refused}");
     assert!(client.call(&[b"GET", b"k"]) == RespClient::bulk(&value(last_run)));
     assert!(server.process.peak_memory() - before < 30 * MIB as u64);
+}
+
+fn a_short_pipeline_is_not_refused_for_memory_that_others_hold(shell: Shell) {
+    let (_site, server) = start(shell, "");
+    server.client().put("k", value("k", 20_000));
+    let uploads = [(); 4].map(|()| {
+        let mut upload = server.client();
+        let head = format!("PUT /u HTTP/1.1\r\nhost: h\r\ncontent-length: {}\r\n\r\n", 16 * MIB);
+        upload.send(head.as_bytes()).unwrap();
+        upload
+    });
+    let mut client = server.resp_client();
+    client.send(&RespClient::encode(&["GET", "k"]).repeat(5_000)).unwrap();
+    // Longer than a pipeline that is too long may stall.
+    std::thread::sleep(std::time::Duration::from_secs(6));
+    drop(uploads);
+    let expected = RespClient::bulk(&value("k", 20_000));
+    assert!((0..5_000).all(|_| client.receive().unwrap() == expected));
 }
 
 fn a_client_that_never_reads_is_dropped(shell: Shell) {
