@@ -165,6 +165,7 @@ template <class T, auto free> class List {
     auto begin() const noexcept { return list_ ? list_->items : nullptr; }
     auto end() const noexcept { return begin() + size(); }
     size_t size() const noexcept { return list_ ? list_->count : 0; }
+    bool empty() const noexcept { return size() == 0; }
     const auto &operator[](size_t at) const noexcept { return begin()[at]; }
     const T *operator->() const noexcept { return list_.get(); }
 

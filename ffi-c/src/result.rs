@@ -58,20 +58,19 @@ pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
 pub(crate) struct Failure {
     result: ragfs_result,
-    /// It ends with its only NUL.
     message: Cow<'static, str>,
 }
 
 thread_local! {
-    static LAST_ERROR: RefCell<Cow<'static, str>> = const { RefCell::new(Cow::Borrowed("\0")) };
+    /// It has no destructor, so it is still there for a call from `atexit`.
+    static LAST_ERROR: RefCell<[u8; 1024]> = const { RefCell::new([0; 1024]) };
 }
 
 /// Says in one line why this thread's last failed call failed. It is never null, and lasts until
 /// another call fails on this thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn ragfs_last_error() -> *const c_char {
-    let message = LAST_ERROR.try_with(|message| message.borrow().as_ptr().cast());
-    message.unwrap_or(c"the thread is ending, and keeps no more messages".as_ptr())
+    LAST_ERROR.with_borrow(|message| message.as_ptr().cast())
 }
 
 /// Runs the body of an exported function.
@@ -95,11 +94,11 @@ pub(crate) fn free<T>(owned: T) {
 impl Failure {
     /// A miss is common, so its message takes no allocation.
     pub const MISS: Self =
-        Self { result: ragfs_result::NotFound, message: Cow::Borrowed("the key has no value\0") };
+        Self { result: ragfs_result::NotFound, message: Cow::Borrowed("the key has no value") };
 
     #[cold]
     pub fn new(result: ragfs_result, message: impl Display) -> Self {
-        Self { result, message: (message.to_string().replace(['\0', '\n'], " ") + "\0").into() }
+        Self { result, message: message.to_string().replace(['\0', '\n'], " ").into() }
     }
 
     #[cold]
@@ -115,7 +114,11 @@ impl Failure {
     }
 
     fn report(self) -> ragfs_result {
-        _ = LAST_ERROR.try_with(|message| message.replace(self.message));
+        LAST_ERROR.with_borrow_mut(|kept| {
+            let len = self.message.floor_char_boundary(kept.len() - 1);
+            kept[..len].copy_from_slice(&self.message.as_bytes()[..len]);
+            kept[len] = 0;
+        });
         self.result
     }
 }
@@ -175,14 +178,25 @@ impl From<ragfs_fs::Error> for Failure {
 mod tests {
     use super::*;
 
+    fn last() -> String {
+        LAST_ERROR.with_borrow(|message| {
+            std::ffi::CStr::from_bytes_until_nul(message).unwrap().to_str().unwrap().into()
+        })
+    }
+
+    #[test]
+    fn a_long_message_is_cut_between_characters() {
+        guard(|| Err(Failure::invalid("é".repeat(600))));
+        assert_eq!(last(), "é".repeat(511));
+    }
+
     #[test]
     fn a_panic_becomes_a_result_and_one_line() {
-        let last = || LAST_ERROR.with_borrow(|message| message.to_string());
         assert_eq!(guard(|| panic!("plain")), ragfs_result::Panic);
-        assert_eq!(last(), "ragfs has a bug, and panicked: plain\0");
+        assert_eq!(last(), "ragfs has a bug, and panicked: plain");
         let cause = String::from("a\0b\nc");
         assert_eq!(guard(|| panic!("{cause}")), ragfs_result::Panic);
-        assert_eq!(last(), "ragfs has a bug, and panicked: a b c\0");
+        assert_eq!(last(), "ragfs has a bug, and panicked: a b c");
     }
 
     #[test]
@@ -194,6 +208,6 @@ mod tests {
             }
         }
         free(Faulty);
-        assert!(LAST_ERROR.with_borrow(|message| message.ends_with("in drop\0")));
+        assert!(last().ends_with("in drop"));
     }
 }

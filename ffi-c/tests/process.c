@@ -62,6 +62,7 @@ static void a_delete_outlasts_a_kill(void) {
 
 // Thread-local storage is gone by the time that these run.
 static void last_words(void) {
+    CHECK(ragfs_store_clear(NULL) && !strcmp(ragfs_last_error(), "store is null"));
     CHECK(holds(store, "none", NULL) && ragfs_last_error());
     put(store, "last", "words");
     OK(ragfs_store_close(store));

@@ -44,17 +44,15 @@ impl BaseFileSystem {
         // As for a file object, -1 is all of it.
         let size = size.and_then(|size| size.try_into().ok());
         self.0.run(py, Length::Short, path, move |fs, path| async move {
-            let file = fs.open(&path, ByteRange::From { offset, len: size }).await?;
+            let range = ByteRange::From { offset, len: size };
+            let file = fs.open(&path, range).await?;
             if version.is_some() && version != file.metadata.validator.map(|it| it.to_string()) {
                 return Ok(Checked(Err(os_error(
                     libc::ESTALE,
                     format_args!("{:?} has changed", path.as_str()),
                 ))));
             }
-            Ok(Checked(Ok(match file.body {
-                Body::Whole(bytes) => Content::Whole(bytes),
-                Body::Stream(pieces) => Content::Pieces(pieces.try_collect().await?),
-            })))
+            Ok(Checked(Ok(Content(file.read(&path, range).await?))))
         })
     }
 
@@ -63,7 +61,7 @@ impl BaseFileSystem {
         self.0.run(py, Length::Short, path, |fs, path| async move {
             let file = fs.open(&path, ByteRange::ALL).await?;
             let content =
-                if let Body::Whole(bytes) = file.body { Some(Content::Whole(bytes)) } else { None };
+                if let Body::Whole(bytes) = file.body { Some(Content(bytes)) } else { None };
             Ok((Entry::of(path, file.metadata), content))
         })
     }

@@ -1,7 +1,5 @@
 //! What Python gets back. A field becomes a Python object only when it is read.
 
-use std::io::Write;
-
 use bytes::Bytes;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -10,11 +8,8 @@ use ragfs_fs::{ContextLine, FsPath, Metadata};
 /// More than this is copied without the GIL.
 pub const MAX_COPY_WITH_GIL: usize = 1 << 20;
 
-/// `bytes`, in the pieces that they came in.
-pub enum Content {
-    Whole(Bytes),
-    Pieces(Vec<Bytes>),
-}
+/// What becomes `bytes`.
+pub struct Content(pub Bytes);
 
 impl<'py> IntoPyObject<'py> for Content {
     type Target = PyBytes;
@@ -22,15 +17,12 @@ impl<'py> IntoPyObject<'py> for Content {
     type Error = PyErr;
 
     fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
-        let pieces = match self {
-            Self::Whole(bytes) if bytes.len() <= MAX_COPY_WITH_GIL => {
-                return Ok(PyBytes::new(py, &bytes));
-            }
-            Self::Whole(bytes) => vec![bytes],
-            Self::Pieces(pieces) => pieces,
-        };
-        PyBytes::new_with(py, pieces.iter().map(Bytes::len).sum(), |mut rest| {
-            py.detach(|| pieces.into_iter().try_for_each(|piece| rest.write_all(&piece)))?;
+        let Self(content) = self;
+        if content.len() <= MAX_COPY_WITH_GIL {
+            return Ok(PyBytes::new(py, &content));
+        }
+        PyBytes::new_with(py, content.len(), |room| {
+            py.detach(move || room.copy_from_slice(&content));
             Ok(())
         })
     }

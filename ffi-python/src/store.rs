@@ -56,9 +56,9 @@ impl BaseStore {
         let (store, key) = (self.store()?, key_of(key)?);
         if self.mode == Mode::Asyncio {
             let (store, key) = (store.clone(), key.to_vec());
-            return self.mode.run(py, async move {
-                Ok(store.get(key).await.map_err(of_store)?.map(Content::Whole))
-            });
+            return self
+                .mode
+                .run(py, async move { Ok(store.get(key).await.map_err(of_store)?.map(Content)) });
         }
         // Making `bytes` runs no Python code, so it is safe under the store's lock.
         let value = match store.get_now(key, MAX_COPY_WITH_GIL, |value| PyBytes::new(py, value)) {
@@ -66,7 +66,7 @@ impl BaseStore {
             None => {
                 let value =
                     wait(py, async { store.with_device(Plain).get(key).await.map_err(of_store) })?;
-                value.map(|value| Content::Whole(value).into_pyobject(py)).transpose()?
+                value.map(|value| Content(value).into_pyobject(py)).transpose()?
             }
         };
         Ok(value.map_or_else(|| py.None(), |value| value.into_any().unbind()))
@@ -81,7 +81,7 @@ impl BaseStore {
         let (keys, store) = (keys.collect::<PyResult<Vec<_>>>()?, self.store()?.clone());
         self.mode.run(py, async move {
             let values = store.get_many(&keys).await.map_err(of_store)?;
-            Ok(values.into_iter().map(|value| value.map(Content::Whole)).collect::<Vec<_>>())
+            Ok(values.into_iter().map(|value| value.map(Content)).collect::<Vec<_>>())
         })
     }
 

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 import ragfs
-from conftest import eventually
+from conftest import eventually, run
 
 
 def paths(found: list[ragfs.Entry] | list[ragfs.Match]) -> list[str]:
@@ -107,6 +107,20 @@ def test_errors_are_pythons_own(files: ragfs.FileSystem, root: Path) -> None:
     files.close()
     with pytest.raises(ValueError, match="closed"):
         files.ls()
+
+
+def test_a_file_too_large_for_memory_is_refused_unread(root: Path) -> None:
+    program = """
+        import errno, resource
+        files = ragfs.FileSystem(sys.argv[1])
+        files.truncate("/a.md", 1 << 40)
+        resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
+        try:
+            files.read("/a.md")
+        except OSError as error:
+            print(errno.errorcode[error.errno], files.read("/a.md", 4, 6))
+    """
+    assert run(program, root).stdout == "EFBIG b'needle'\n"
 
 
 def test_results_pickle_and_print(files: ragfs.FileSystem) -> None:

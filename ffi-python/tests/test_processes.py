@@ -15,6 +15,12 @@ import ragfs
 from conftest import run
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c() -> None:
+    """A process that was started in the background ignores it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 @pytest.mark.parametrize("method", ["read", "ls", "create"])
 def test_a_waiting_call_frees_the_gil_and_answers_ctrl_c(
     silent_s3: tuple[socket.socket, dict[str, Any]], method: str

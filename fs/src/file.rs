@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 
-use crate::{Metadata, Result};
+use crate::{ErrorKind, FsPath, Metadata, Result};
 
 /// Content that comes in pieces.
 pub type ByteStream = BoxStream<'static, Result<Bytes>>;
@@ -22,11 +22,14 @@ pub enum Body {
 impl Body {
     /// All of it, in memory.
     pub async fn collect(self) -> Result<Bytes> {
+        self.collect_into(Vec::new()).await
+    }
+
+    async fn collect_into(self, mut bytes: Vec<u8>) -> Result<Bytes> {
         let mut stream = match self {
             Self::Whole(bytes) => return Ok(bytes),
             Self::Stream(stream) => stream,
         };
-        let mut bytes = Vec::new();
         while let Some(piece) = stream.try_next().await? {
             bytes.extend_from_slice(&piece);
         }
@@ -85,6 +88,21 @@ pub struct OpenFile {
     pub body: Body,
     /// Where they come from.
     pub cache: CacheStatus,
+}
+
+impl OpenFile {
+    /// Its content, which is that `range` of `path`. More than memory can hold is refused unread.
+    pub async fn read(self, path: &FsPath, range: ByteRange) -> Result<Bytes> {
+        let (range, mut room) = (range.within(self.metadata.size), Vec::new());
+        if matches!(self.body, Body::Stream(_)) {
+            let len = range.end - range.start;
+            room.try_reserve_exact(len.try_into().unwrap_or(usize::MAX)).map_err(|_| {
+                let cause = format_args!("{len} bytes don't fit in memory; read it in ranges");
+                ErrorKind::TooLarge.because(path, cause)
+            })?;
+        }
+        self.body.collect_into(room).await
+    }
 }
 
 /// What the cache did for a read.

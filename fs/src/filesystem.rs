@@ -74,13 +74,13 @@ pub trait FileSystem: Send + Sync + 'static {
 
     /// A file's content.
     async fn read(&self, path: &FsPath) -> Result<Bytes> {
-        self.open(path, ByteRange::ALL).await?.body.collect().await
+        self.open(path, ByteRange::ALL).await?.read(path, ByteRange::ALL).await
     }
 
     /// Up to `len` bytes from `offset`. A `len` of 0 means all the rest.
     async fn read_range(&self, path: &FsPath, offset: u64, len: u64) -> Result<Bytes> {
         let range = ByteRange::From { offset, len: (len > 0).then_some(len) };
-        self.open(path, range).await?.body.collect().await
+        self.open(path, range).await?.read(path, range).await
     }
 
     /// Replaces a file's content, or makes the file.

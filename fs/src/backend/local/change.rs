@@ -78,6 +78,7 @@ impl Change {
     }
 
     pub fn truncate(self, len: u64) -> io::Result<()> {
+        i64::try_from(len).map_err(|_| io::ErrorKind::FileTooLarge)?;
         let file = self.open_file(without_waiting().write(true))?;
         file.set_len(len)?;
         self.sync_file(&file)
