@@ -21,7 +21,9 @@ prints_hello() { [ "$("$@")" = hello ] || fail "this didn't print hello: $*"; }
 # serves PROGRAM [ARGUMENT...]: a key and a file go in and come back.
 serves() (
     export HOME=$PWD RAGFS_CONFIG_SERVER_LISTEN_{DATA,CTRL,FILES}_ADDR=127.0.0.1:0
-    "$1" start "${@:2}" 2>server.log &
+    # Emptied here, or the last server's line could pass for this one's.
+    : >server.log
+    "$1" start "${@:2}" 2>>server.log &
     server=$!
     trap 'kill "$server" 2>/dev/null || true' EXIT
     for _ in {1..600}; do

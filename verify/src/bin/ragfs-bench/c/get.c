@@ -19,7 +19,7 @@ int main(int argc, char **argv) {
     bool is_owned = !strcmp(argv[1], "owned");
     size_t len = atol(argv[2]), got, gets = 0;
     uint64_t keys = atol(argv[3]);
-    char *buffer = calloc(len, 1);
+    char *buffer = memset(aligned_alloc(4096, (len / 4096 + 1) * 4096), 0, len);
 
     ragfs_options *options;
     ragfs_store *store;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use ragfs_host::{BlockingStore, Options};
+use ragfs_host::{AlignedBuf, BlockingStore, Options};
 use ragfs_verify::harness::scratch_dir;
 use rustix::time::{ClockId, clock_gettime};
 
@@ -60,8 +60,10 @@ fn output(command: &mut Command) -> String {
 }
 
 fn time_in_rust(args: &Args, is_owned: bool, len: usize) -> f64 {
-    let (store, mut buffer) = (BlockingStore::open(&Options::in_memory()).unwrap(), vec![0; len]);
-    (0..KEYS).for_each(|key| store.put(key.to_ne_bytes(), &buffer, None).unwrap());
+    let store = BlockingStore::open(&Options::in_memory()).unwrap();
+    // Aligned as C's is, since that changes the speed of a copy.
+    let mut buffer = AlignedBuf::new(len, 4096);
+    (0..KEYS).for_each(|key| store.put(key.to_ne_bytes(), &buffer[..], None).unwrap());
 
     let cpu = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
     let (before, began, mut gets) = (cpu(), Instant::now(), 0);
@@ -72,7 +74,7 @@ fn time_in_rust(args: &Args, is_owned: bool, len: usize) -> f64 {
             if is_owned {
                 assert_eq!(store.get(key).unwrap().unwrap().len(), len);
             } else {
-                let copy = |value: &[u8]| black_box(&mut buffer).copy_from_slice(value);
+                let copy = |value: &[u8]| black_box(&mut buffer[..]).copy_from_slice(value);
                 store.get_with(key, copy).unwrap().unwrap();
             }
         }
