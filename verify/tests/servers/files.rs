@@ -355,16 +355,17 @@ fn a_download_that_fails_breaks_the_connection(shell: Shell) {
 }
 
 fn slow_readers_are_limited(shell: Shell) {
-    let limits = "[server.request_limits]\nmax_body_bytes = 1\nmax_inflight_body_bytes = '2 MiB'
+    let limits = "[server.request_limits]\nmax_body_bytes = 1\nmax_inflight_body_bytes = '1200 KiB'
         max_concurrent_requests = 2\nmax_connections = 20\nbody_timeout_ms = 60000";
     let site = site(shell, limits, &[("f", &"line\n".repeat(MIB / 5)), ("small", "small")]);
+    fs::write(root(&site).join("large"), vec![0; 32 * MIB]).unwrap();
     let server = start(&site);
     let overload = |request| {
         let reason = parsed(&ask(&server, request, &[]));
         assert_eq!(reason["error"], "overloaded");
         reason["message"].as_str().unwrap().to_owned()
     };
-    let mut reader = begin(&server, "GET /v1/grep?path=f&pattern=line", &[]);
+    let mut reader = begin(&server, "GET /v1/file?path=large", &[]);
     assert_eq!(reader.receive_head().unwrap().status, 200);
     assert!(overload("GET /v1/file?path=f").contains("max_inflight_body_bytes"));
     assert_eq!(ask(&server, "GET /v1/file?path=small", &[]).text(), "small");
