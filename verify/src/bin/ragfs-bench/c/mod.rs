@@ -2,11 +2,11 @@
 
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use ragfs_host::{AlignedBuf, BlockingStore, Options};
-use ragfs_verify::harness::scratch_dir;
+use ragfs_verify::harness::{output_of, scratch_dir};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::{Args, spread, verdict};
@@ -16,7 +16,7 @@ const KEYS: u64 = 1000;
 
 pub fn run(args: &Args) {
     let (prefix, verify) = (scratch_dir(), Path::new(env!("CARGO_MANIFEST_DIR")));
-    output(Command::new(verify.join("../ffi-c/install.sh")).arg(prefix.path()));
+    output_of(Command::new(verify.join("../ffi-c/install.sh")).arg(prefix.path()));
     let programs = ["libragfs_core.a", "libragfs_core.so"]
         .map(|library| link(&verify.join("src/bin/ragfs-bench/c/get.c"), prefix.path(), library));
 
@@ -27,7 +27,7 @@ pub fn run(args: &Args) {
     {
         let time_in_c = |program: &PathBuf| -> f64 {
             let numbers = [len as u64, KEYS, args.seconds.into()].map(|number| number.to_string());
-            output(Command::new(program).arg(way).args(numbers)).parse().unwrap()
+            output_of(Command::new(program).arg(way).args(numbers)).parse().unwrap()
         };
         let round =
             |_| (time_in_rust(args, way == "owned", len), programs.each_ref().map(time_in_c));
@@ -49,14 +49,8 @@ fn link(source: &Path, prefix: &Path, library: &str) -> PathBuf {
     let mut cc = Command::new("cc");
     cc.args(["-O2", "-I"]).arg(prefix.join("include")).arg(source).arg(lib.join(library));
     cc.args(["-lpthread", "-lm", "-ldl"]).arg(format!("-Wl,-rpath,{}", lib.display()));
-    output(cc.arg("-o").arg(&program));
+    output_of(cc.arg("-o").arg(&program));
     program
-}
-
-fn output(command: &mut Command) -> String {
-    let output = command.stderr(Stdio::inherit()).output().unwrap();
-    assert!(output.status.success(), "{command:?} failed");
-    String::from_utf8(output.stdout).unwrap()
 }
 
 fn time_in_rust(args: &Args, is_owned: bool, len: usize) -> f64 {
