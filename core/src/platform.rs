@@ -1,5 +1,7 @@
 //! What the host passes in.
 
+use core::ops::Range;
+
 use crc::{CRC_32_ISCSI, Crc, Table};
 
 /// A point in time since the Unix epoch, or a duration, in milliseconds.
@@ -9,8 +11,10 @@ pub type Millis = u64;
 ///
 /// The engine calls these while it holds its locks, so none may call back into it.
 pub trait Platform {
-    /// The lock around each stripe and each log.
+    /// The lock around each log.
     type Lock: lock_api::RawMutex;
+    /// The lock around each stripe of the index and the RAM tier. Most gets only read.
+    type StripeLock: lock_api::RawRwLock;
 
     /// The time. It must not decrease while the engine is open.
     fn now(&self) -> Millis;
@@ -31,6 +35,16 @@ pub trait Platform {
     /// Starts to bring `place` into the processor's cache, if the host has a way to.
     fn prefetch<T>(place: &T) {
         _ = place;
+    }
+
+    /// Recovery is about to touch all of the memory at these addresses, so huge pages would waste none.
+    fn will_fill(addresses: Range<usize>) {
+        _ = addresses;
+    }
+
+    /// A small number that, for speed alone, should differ among the threads that are running.
+    fn thread() -> usize {
+        0
     }
 
     /// The CRC-32C of `parts`, joined. A host with SIMD can do it ten times as fast.

@@ -75,7 +75,7 @@ impl Connection {
         self.mode.run(py, async move {
             let outcome = if needs_thread {
                 let _thread = opened.threads.acquire().await;
-                unblock_async(async move || work.await).await
+                unblock_async(async move || work.await)?.await
             } else {
                 work.await
             };

@@ -1,5 +1,6 @@
 //! The core's `Platform` on an operating system.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -7,6 +8,7 @@ use crc_fast::{CrcAlgorithm, Digest};
 use ragfs_core::{Millis, Platform};
 
 use crate::files::Files;
+use crate::lock::{BiasedLock, thread_number};
 use crate::signals::Signals;
 use crate::system::Clock;
 
@@ -30,6 +32,7 @@ impl Os {
 
 impl Platform for Os {
     type Lock = parking_lot::RawMutex;
+    type StripeLock = BiasedLock;
 
     fn now(&self) -> Millis {
         self.clock.now()
@@ -56,7 +59,16 @@ impl Platform for Os {
 
     #[inline]
     fn prefetch<T>(place: &T) {
-        crate::prefetch::prefetch(place);
+        crate::hints::prefetch(place);
+    }
+
+    fn will_fill(addresses: Range<usize>) {
+        crate::hints::use_huge_pages(addresses);
+    }
+
+    #[inline]
+    fn thread() -> usize {
+        thread_number()
     }
 
     #[inline]

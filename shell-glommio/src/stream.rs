@@ -44,7 +44,8 @@ impl Read for Stream {
 
 impl Write for Stream {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context, buf: &[u8]) -> Poll<io::Result<usize>> {
-        self.poll_write_vectored(cx, &[IoSlice::new(buf)])
+        // A short write is rare, so it is left to the next try to find the socket full.
+        self.readiness.poll(cx, Direction::Write, 0, || (&self.socket).write(buf))
     }
 
     fn poll_write_vectored(
@@ -52,7 +53,6 @@ impl Write for Stream {
         cx: &mut Context,
         bufs: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
-        // A short write is rare, so it is left to the next try to find the socket full.
         self.readiness.poll(cx, Direction::Write, 0, || (&self.socket).write_vectored(bufs))
     }
 

@@ -19,6 +19,7 @@ pub struct Board {
 
 impl Platform for &Board {
     type Lock = spin::mutex::SpinMutex<()>;
+    type StripeLock = spin::RwLock<()>;
 
     fn now(&self) -> Millis {
         self.clock.get()

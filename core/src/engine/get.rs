@@ -2,6 +2,7 @@
 
 use core::ops::Range;
 
+use super::tally::Outcome;
 use super::{Engine, Key};
 use crate::aligned::{align_down, align_up};
 use crate::format::{Record, Role};
@@ -57,25 +58,36 @@ impl<P: Platform> Engine<P> {
         self.ensure_open()?;
         let key = key.into();
         let hash = key.hash(&self.secret);
-        let stripe = &mut *self.stripe(hash).lock();
-        if let Some(found) = stripe.ram.find(hash, key.bytes) {
-            if self.has_expired(hash, found.expires()) {
-                self.retire(stripe, hash);
-                stripe.counts.misses += 1;
-                return Ok(Lookup::Miss);
-            } else if found.value_len() > max_len {
-                return Ok(Lookup::Over(found.value_len()));
-            } else {
-                stripe.counts.ram_hits += 1;
-                return Ok(Lookup::Hit(copy(found.hit())));
-            }
-        }
-        let Some(fetch) = self.fetch(stripe, key, hash) else {
-            stripe.counts.misses += 1;
-            return Ok(Lookup::Miss);
+        let lock = self.stripe(hash);
+        let stripe = lock.read();
+        let Some(found) = stripe.ram.find(hash, key.bytes, P::prefetch) else {
+            return Ok(match self.fetch(&stripe, key, hash) {
+                Some(fetch) if fetch.buffer_len() > max_len => Lookup::Over(fetch.buffer_len()),
+                Some(fetch) => Lookup::Fetch(fetch),
+                None => self.miss(),
+            });
         };
-        let len = fetch.buffer_len();
-        Ok(if len > max_len { Lookup::Over(len) } else { Lookup::Fetch(fetch) })
+        if self.has_expired(hash, found.expires) {
+            drop(stripe);
+            // A peek frees the entry, if that is still the expired one.
+            return self.peek(key).map(|_| self.miss());
+        }
+        if found.value.len() > max_len {
+            return Ok(Lookup::Over(found.value.len()));
+        }
+        self.tally.count::<P>(Outcome::RamHit);
+        let (copied, is_hot) = (copy(found.value), found.is_hot);
+        drop(stripe);
+        // A hit on a hot entry writes nothing that another core reads.
+        if !is_hot {
+            lock.write().ram.note_hit(hash);
+        }
+        Ok(Lookup::Hit(copied))
+    }
+
+    fn miss<T>(&self) -> Lookup<'_, P, T> {
+        self.tally.count::<P>(Outcome::Miss);
+        Lookup::Miss
     }
 
     /// The read of the record that the index has for `hash`.
@@ -114,7 +126,7 @@ impl<P: Platform> Fetch<'_, P> {
         let record = buf.and_then(|buf| parse(buf.get(skip..)?));
         let is_ours = |record: &Record| record.key == key.bytes && record.space == key.space;
 
-        let stripe = &mut *engine.stripe(hash).lock();
+        let stripe = &mut *engine.stripe(hash).write();
         // If not, the record may be old by now: it still answers this get, but no later one.
         let is_current =
             stripe.index.get(hash).is_some_and(|entry| log.position(entry.offset()) == position);
@@ -132,17 +144,19 @@ impl<P: Platform> Fetch<'_, P> {
             }
             Some(record) if is_ours(&record) => {
                 if is_current {
-                    stripe.index.note_hit(hash);
+                    if !log.is_new(position) {
+                        stripe.index.note_hit(hash);
+                    }
                     stripe.keep_in_ram(hash, &record, 0);
                 }
-                stripe.counts.disk_hits += 1;
+                engine.tally.count::<P>(Outcome::DiskHit);
                 let start = skip + record.value_offset();
                 return Fetched::Hit(start..start + record.value.len());
             }
             // The read failed, or found another key with the same tag.
             None | Some(_) => {}
         }
-        stripe.counts.misses += 1;
+        engine.tally.count::<P>(Outcome::Miss);
         Fetched::Miss
     }
 }

@@ -7,11 +7,13 @@ mod open;
 mod peek;
 mod prefetch;
 mod replay;
+mod tally;
 mod usage;
 
 use alloc::boxed::Box;
+use core::ops::Range;
 
-use lock_api::Mutex;
+use lock_api::{Mutex, RwLock};
 
 pub use self::get::{Fetch, Fetched, Lookup};
 pub use self::key::{AsKey, Key};
@@ -19,6 +21,7 @@ pub use self::mutate::{Clear, Mutation};
 pub use self::open::{Boot, ColdReason, Opening, Start};
 pub use self::peek::{Head, HeadFetch, Peek, Seen, Version};
 pub use self::replay::Replay;
+use self::tally::Tally;
 pub use self::usage::Usage;
 use crate::atomic::{AtomicBool, AtomicU64, Ordering};
 use crate::format::{NEVER, Secret, Superblock};
@@ -26,13 +29,16 @@ use crate::log::Log;
 use crate::memory::{Stripe, reduce};
 use crate::{AlignedBuf, Disk, Error, Flusher, Millis, Platform};
 
-type StripeLock<P> = Mutex<<P as Platform>::Lock, Stripe>;
+type StripeLock<P> = RwLock<<P as Platform>::StripeLock, Stripe>;
 
 /// A key-value cache that any number of threads may share.
 pub struct Engine<P: Platform> {
     platform: P,
     secret: Secret,
     stripes: Box<[StripeLock<P>]>,
+    /// The stripes' indexes are one allocation, so that it can lie on huge pages.
+    index_addresses: Range<usize>,
+    tally: Tally,
     /// Each has an equal run of the stripes. There are none without a disk.
     logs: Box<[Log<P>]>,
     /// The superblock, and a block to write it from.

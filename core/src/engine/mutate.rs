@@ -93,7 +93,7 @@ impl<P: Platform> Engine<P> {
         self.ensure_open()?;
         let ticket = self.clears.fetch_add(1, Ordering::AcqRel) + 1;
         if self.logs.is_empty() {
-            self.stripes.iter().for_each(|stripe| stripe.lock().ram.clear());
+            self.stripes.iter().for_each(|stripe| stripe.write().ram.clear());
         }
         for log in &self.logs {
             let mut state = log.state.lock();
@@ -155,7 +155,7 @@ impl<P: Platform> Mutation<'_, P> {
     #[inline]
     fn step(&mut self, log: &Log<P>) -> Option<Poll<Result<(), Error>>> {
         let (engine, hash) = (self.engine, self.hash);
-        let mut stripe = engine.stripe(hash).lock();
+        let mut stripe = engine.stripe(hash).write();
         if self.is_outdated(&stripe) {
             return Some(Poll::Ready(Err(Error::Changed)));
         }
@@ -200,7 +200,7 @@ impl<P: Platform> Mutation<'_, P> {
 
     fn apply_in_ram(&self) -> Result<(), Error> {
         self.engine.ensure_open()?;
-        let mut stripe = self.engine.stripe(self.hash).lock();
+        let mut stripe = self.engine.stripe(self.hash).write();
         if self.is_outdated(&stripe) {
             return Err(Error::Changed);
         }

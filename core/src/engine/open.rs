@@ -2,13 +2,13 @@
 
 use alloc::boxed::Box;
 
-use lock_api::Mutex;
+use lock_api::{Mutex, RwLock};
 
-use super::{Engine, Replay};
+use super::{Engine, Replay, Tally};
 use crate::atomic::{AtomicBool, AtomicU64};
 use crate::format::{Checkpoint, Journal, RECORD_ALIGN, Record, Secret, Superblock, Unusable};
 use crate::log::Log;
-use crate::memory::{SECTOR, Stripe};
+use crate::memory::{BUCKET_BYTES, SECTOR, Stripe, buckets};
 use crate::{AlignedBuf, Disk, FORMAT_VERSION, Layout, OpenError, Plan, Platform};
 
 /// What only the host knows about this run.
@@ -144,10 +144,21 @@ impl<P: Platform> Opening<P> {
 
     /// One replay for each log. They share nothing, so they can run side by side.
     pub fn replays(&mut self) -> impl Iterator<Item = Replay<'_, P>> {
-        let Engine { platform, stripes, logs, .. } = &mut self.engine;
-        let (platform, all) = (&*platform, stripes.len());
-        let runs = stripes.chunks_mut(all / logs.len().max(1));
-        logs.iter().zip(runs).map(move |(log, stripes)| Replay::new(platform, log, stripes, all))
+        let Engine { platform, stripes, logs, index_addresses, .. } = &mut self.engine;
+        let (platform, all_stripes) = (&*platform, stripes.len());
+        let marks: usize = logs.iter().map(|log| log.sealed_marks(platform)).sum();
+        let is_dense = marks > all_stripes * stripes[0].get_mut().index.pages();
+        if is_dense {
+            P::will_fill(index_addresses.clone());
+        }
+        let runs = stripes.chunks_mut(all_stripes / logs.len().max(1));
+        logs.iter().zip(runs).map(move |(log, stripes)| Replay {
+            platform,
+            log,
+            stripes,
+            all_stripes,
+            is_dense,
+        })
     }
 
     /// The engine, ready to serve.
@@ -202,8 +213,11 @@ fn fits(checkpoint: &Checkpoint, head: u64, layout: &Layout) -> bool {
 
 impl<P: Platform> Engine<P> {
     fn new(plan: &Plan, platform: P, secret: Secret, sector: usize) -> Self {
-        let mut stripes: Box<[_]> =
-            (0..plan.stripes).map(|_| Mutex::new(Stripe::new(plan))).collect();
+        let each = plan.index_buckets.max(1);
+        let mut index = buckets(plan.stripes * each);
+        let index_addresses = index.as_ptr().addr()..index.as_ptr_range().end.addr();
+        let stripe = |_| RwLock::new(Stripe::new(plan, index.split_to(each * BUCKET_BYTES)));
+        let mut stripes: Box<[_]> = (0..plan.stripes).map(stripe).collect();
         let logs = plan.layout.iter().flat_map(|&layout| {
             (0..layout.logs).map(move |number| Log::new(plan, layout, number, &secret))
         });
@@ -215,6 +229,8 @@ impl<P: Platform> Engine<P> {
             platform,
             secret,
             stripes,
+            index_addresses,
+            tally: Tally::new(),
             logs: logs.collect(),
             superblock: Mutex::new(None),
             max_body,

@@ -59,9 +59,9 @@ impl<P: Platform> Engine<P> {
         self.ensure_open()?;
         let key = key.into();
         let hash = key.hash(&self.secret);
-        let stripe = &mut *self.stripe(hash).lock();
-        let found = stripe.ram.find(hash, key.bytes);
-        let found = found.map(|found| (found.value_len(), found.expires()));
+        let stripe = &mut *self.stripe(hash).write();
+        let found = stripe.ram.find(hash, key.bytes, |_| ());
+        let found = found.map(|found| (found.value.len(), found.expires));
         if found.is_none()
             && let Some(mut fetch) = self.fetch(stripe, key, hash)
         {
@@ -123,7 +123,7 @@ impl<P: Platform> HeadFetch<'_, P> {
                 position,
             )
         });
-        let stripe = &mut *engine.stripe(hash).lock();
+        let stripe = &mut *engine.stripe(hash).write();
         let is_current = engine.version(stripe, hash) == self.version();
         is_current.then(|| engine.see(stripe, hash, found))
     }

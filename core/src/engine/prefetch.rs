@@ -15,7 +15,7 @@ impl<P: Platform> Engine<P> {
             count = 0;
             for (key, is_change) in keys.by_ref().take(BATCH) {
                 let hash = key.hash(&self.secret);
-                let stripe = self.stripe(hash).lock();
+                let stripe = self.stripe(hash).read();
                 P::prefetch(stripe.ram.home(hash));
                 if is_change {
                     stripe.index.buckets(hash).into_iter().for_each(P::prefetch);
@@ -25,7 +25,7 @@ impl<P: Platform> Engine<P> {
             }
             // By now the first buckets have come, and they say where the entries are.
             for &hash in &hashes[..count] {
-                self.stripe(hash).lock().ram.first_lines(hash).for_each(P::prefetch);
+                self.stripe(hash).read().ram.prefetch(hash, P::prefetch);
             }
         }
     }

@@ -3,8 +3,6 @@
 //! It is the same after a clean stop and a crash, reads no value, and adds
 //! nothing to the log, so it can be repeated or cut short at no cost.
 
-use core::hint::black_box;
-
 use super::StripeLock;
 use crate::aligned::align_down;
 use crate::format::{Kind, Mark};
@@ -18,22 +16,16 @@ const BATCH: usize = 32;
 /// The recovery of one log.
 #[must_use = "a log is only recovered by running its replay"]
 pub struct Replay<'a, P: Platform> {
-    platform: &'a P,
-    log: &'a Log<P>,
-    stripes: &'a mut [StripeLock<P>],
-    all_stripes: usize,
+    pub(super) platform: &'a P,
+    pub(super) log: &'a Log<P>,
+    /// The log's own.
+    pub(super) stripes: &'a mut [StripeLock<P>],
+    pub(super) all_stripes: usize,
+    /// Whether the marks will touch most of the index's pages.
+    pub(super) is_dense: bool,
 }
 
 impl<'a, P: Platform> Replay<'a, P> {
-    pub(super) fn new(
-        platform: &'a P,
-        log: &'a Log<P>,
-        stripes: &'a mut [StripeLock<P>],
-        all_stripes: usize,
-    ) -> Self {
-        Self { platform, log, stripes, all_stripes }
-    }
-
     /// Replays the log, and returns how many of its summaries were unreadable.
     /// All that was older than those is dropped, for good.
     pub async fn run(mut self, disk: &mut impl Disk) -> u64 {
@@ -58,6 +50,9 @@ impl<'a, P: Platform> Replay<'a, P> {
             state.checkpoint
         };
 
+        if self.is_dense {
+            self.stripes.iter_mut().for_each(|stripe| stripe.get_mut().index.touch());
+        }
         let mut damaged = 0;
         let mut tail = None;
         for segment in checkpoint.first_segment..checkpoint.open_segment {
@@ -108,11 +103,9 @@ impl<'a, P: Platform> Replay<'a, P> {
     fn apply_summary(&mut self, start: u64, marks: &[[u8; Mark::ENCODED_LEN]]) {
         let mut offset = self.log.offset(start);
         for batch in marks.chunks(BATCH) {
-            let hashes = batch.iter().map(|mark| Mark::decode(mark).hash);
-            black_box(hashes.fold(0, |sum, hash| {
-                let [home, other] = self.index(hash).buckets(hash);
-                sum ^ home ^ other
-            }));
+            for hash in batch.iter().map(|mark| Mark::decode(mark).hash) {
+                self.index(hash).buckets(hash).into_iter().for_each(P::prefetch);
+            }
             for mark in batch {
                 offset = self.apply(offset, Mark::decode(mark));
             }

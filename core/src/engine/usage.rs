@@ -1,6 +1,7 @@
 //! The engine's figures.
 
 use super::Engine;
+use super::tally::Outcome;
 use crate::Platform;
 
 /// What the engine holds, and what it has done since it opened.
@@ -42,9 +43,14 @@ pub struct Usage {
 impl<P: Platform> Engine<P> {
     /// Adds the figures up, a stripe and a log at a time.
     pub fn usage(&self) -> Usage {
-        let mut usage = Usage::default();
+        let mut usage = Usage {
+            ram_hits: self.tally.total(Outcome::RamHit),
+            disk_hits: self.tally.total(Outcome::DiskHit),
+            misses: self.tally.total(Outcome::Miss),
+            ..Usage::default()
+        };
         for stripe in &self.stripes {
-            let stripe = stripe.lock();
+            let stripe = stripe.read();
             let (entries, max_entries) = if self.logs.is_empty() {
                 (stripe.ram.len(), stripe.ram.max_len())
             } else {
@@ -55,9 +61,6 @@ impl<P: Platform> Engine<P> {
             usage.ram_entries += stripe.ram.len() as u64;
             usage.ram_used_bytes += stripe.ram.used_bytes() as u64;
             usage.ram_capacity_bytes += stripe.ram.capacity() as u64;
-            usage.ram_hits += stripe.counts.ram_hits;
-            usage.disk_hits += stripe.counts.disk_hits;
-            usage.misses += stripe.counts.misses;
             usage.corruptions += stripe.counts.corruptions;
         }
         for log in &self.logs {

@@ -34,7 +34,7 @@ pub(super) struct Reclaim {
 
 impl Reclaim {
     pub fn new(layout: &Layout, summary: AlignedBuf, records: AlignedBuf) -> Self {
-        let max_credit = (8 * layout.segment_bytes).min(32 << 20);
+        let max_credit = (32 * layout.segment_bytes).min(32 << 20);
         Self { summary, records, credit: max_credit, max_credit, ..Self::default() }
     }
 
@@ -86,7 +86,7 @@ impl<P: Platform> Flusher<'_, P> {
             let mark = Mark::decode(encoded);
             let mut survives = false;
             if mark.kind.holds_value() {
-                let mut stripe = self.engine.stripe(mark.hash).lock();
+                let mut stripe = self.engine.stripe(mark.hash).write();
                 let entry = stripe.index.get(mark.hash);
                 if entry.is_some_and(|entry| entry.offset() == log.offset(position)) {
                     let was_hit =
@@ -164,7 +164,7 @@ impl<P: Platform> Flusher<'_, P> {
             record.filter(|record| !self.engine.has_expired(mark.hash, record.expires))
         {
             let attempt = |append: &mut _| {
-                let mut stripe = stripe.lock();
+                let mut stripe = stripe.write();
                 // A newer value or a delete came first, so there is no place for this one.
                 let hits = original(&stripe).ok_or(Blocked::Disk)?.hits().saturating_sub(1);
                 let appended = log.append(platform, &mut log.state.lock(), append)?;
@@ -184,7 +184,7 @@ impl<P: Platform> Flusher<'_, P> {
                 Err(_) => {}
             }
         }
-        let mut stripe = stripe.lock();
+        let mut stripe = stripe.write();
         if original(&stripe).is_some() {
             stripe.remove(mark.hash);
             stripe.counts.corruptions += u64::from(bytes.is_some() && record.is_none());
@@ -210,7 +210,7 @@ impl<P: Platform> Flusher<'_, P> {
     /// Takes back a stripe's request for eviction, once it has room again.
     pub(super) fn recheck_crowding(&self) {
         let crowded = self.log.state.lock().crowded;
-        if crowded.is_some_and(|stripe| !self.engine.stripes()[stripe].lock().index.is_crowded()) {
+        if crowded.is_some_and(|stripe| !self.engine.stripes()[stripe].read().index.is_crowded()) {
             self.log.state.lock().crowded = None;
         }
     }
@@ -232,7 +232,11 @@ impl<P: Platform> Flusher<'_, P> {
             stripe.ram.clear();
             (before - stripe.index.len()) as u64
         };
-        self.engine.stripes_of(self.log.number).iter().map(|stripe| sweep(&mut stripe.lock())).sum()
+        self.engine
+            .stripes_of(self.log.number)
+            .iter()
+            .map(|stripe| sweep(&mut stripe.write()))
+            .sum()
     }
 
     fn move_tail(&self, tail: u64, first_segment: u64) {

@@ -126,6 +126,13 @@ impl<P: Platform> Log<P> {
         self.floor.load(Ordering::Acquire)
     }
 
+    /// Whether a record is in the newest sixteenth of the log. Most keys are read a few times
+    /// just after their put, so a hit there doesn't show that one is worth copying forward.
+    #[inline]
+    pub fn is_new(&self, position: u64) -> bool {
+        position + self.layout.log_bytes / 16 > self.floor()
+    }
+
     #[inline]
     pub fn offset(&self, position: u64) -> u64 {
         position % self.layout.log_bytes

@@ -76,6 +76,12 @@ impl<P: Platform> Log<P> {
         self.holds(&summary).then_some((summary.start, first..first + size_of_val(summary.marks)))
     }
 
+    /// The number of marks in its summaries, by the journal.
+    pub fn sealed_marks(&self, platform: &P) -> usize {
+        let Checkpoint { first_segment, open_segment, .. } = self.state.lock().checkpoint;
+        (first_segment..open_segment).map(|segment| self.journal.summary(platform, segment).1).sum()
+    }
+
     /// Whether the segment is among the sealed ones, as it must be whatever its check says.
     fn holds(&self, summary: &Summary) -> bool {
         let Checkpoint { tail, open_start, .. } = self.state.lock().checkpoint;

@@ -1,5 +1,7 @@
 //! The index: where in its log each key's record is, in 8 bytes a key.
 
+use bytes::BytesMut;
+
 use super::MAX_HITS;
 use super::table::{BUCKET_BYTES, Table};
 use crate::Plan;
@@ -54,11 +56,11 @@ pub(crate) struct Index {
 }
 
 impl Index {
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &Plan, bytes: BytesMut) -> Self {
         let log_bytes = plan.layout.map_or(RECORD_ALIGN as u64, |layout| layout.log_bytes);
         let offset_bits = (log_bytes / RECORD_ALIGN as u64).next_power_of_two().ilog2();
         let tag_bits = (u64::BITS - offset_bits - SIZE_BITS - HITS_BITS).min(plan.tag_bits);
-        Self { table: Table::new(plan.index_buckets, plan.stripes, tag_bits), log_bytes }
+        Self { table: Table::new(bytes, plan.stripes, tag_bits.min(u32::BITS)), log_bytes }
     }
 
     pub const fn bytes_for(entries: u64) -> u64 {
@@ -78,13 +80,21 @@ impl Index {
         self.len() > self.capacity()
     }
 
+    pub fn pages(&self) -> usize {
+        self.table.pages()
+    }
+
+    pub fn touch(&mut self) {
+        self.table.touch();
+    }
+
     #[inline]
     pub fn get(&self, hash: u64) -> Option<Entry> {
         self.table.find(hash).map(|slot| Entry(self.table.payload(slot)))
     }
 
     #[inline]
-    pub fn buckets(&self, hash: u64) -> [&u64; 2] {
+    pub fn buckets(&self, hash: u64) -> [&u8; 2] {
         self.table.buckets(hash)
     }
 

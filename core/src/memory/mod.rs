@@ -4,9 +4,11 @@ mod index;
 mod ram;
 mod table;
 
+use bytes::BytesMut;
+
 pub(crate) use index::{Entry, Index, SECTOR};
 pub(crate) use ram::Ram;
-pub(crate) use table::{BUCKET_BYTES, BUCKET_SLOTS};
+pub(crate) use table::{BUCKET_BYTES, BUCKET_SLOTS, buckets};
 
 use crate::Plan;
 use crate::format::Record;
@@ -33,16 +35,13 @@ pub(crate) struct Stripe {
 #[derive(Default)]
 pub(crate) struct Counts {
     pub puts: u64,
-    pub ram_hits: u64,
-    pub disk_hits: u64,
-    pub misses: u64,
     pub corruptions: u64,
 }
 
 impl Stripe {
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &Plan, index: BytesMut) -> Self {
         Self {
-            index: Index::new(plan),
+            index: Index::new(plan, index),
             ram: Ram::new(plan.ram_bytes, plan.stripes),
             counts: Counts::default(),
         }

@@ -4,7 +4,7 @@
 //! buckets, and either one gives the other through the tag, so entries can
 //! move without their hash. Hashes that agree in buckets and tag are one entry.
 
-use alloc::{vec, vec::Vec};
+use bytes::BytesMut;
 
 use super::reduce;
 
@@ -12,15 +12,22 @@ pub(crate) const BUCKET_SLOTS: usize = 8;
 pub(crate) const BUCKET_BYTES: usize = BUCKET_SLOTS * size_of::<u64>();
 
 const EMPTY: u64 = 0;
+const PAGE_BYTES: usize = 4096;
+
+/// Empty buckets, each a cache line. Their pages are left untouched.
+pub(crate) fn buckets(count: usize) -> BytesMut {
+    let mut all = BytesMut::zeroed((count + 1) * BUCKET_BYTES);
+    let mut aligned = all.split_off(all.as_ptr().addr().wrapping_neg() % BUCKET_BYTES);
+    aligned.truncate(count * BUCKET_BYTES);
+    aligned
+}
 
 /// The place of an entry, until the table next changes.
 #[derive(Clone, Copy)]
 pub(super) struct Slot(usize);
 
 pub(super) struct Table {
-    words: Vec<u64>,
-    /// The first word that starts a cache line.
-    first: usize,
+    bytes: BytesMut,
     buckets: usize,
     /// The high bits of a hash chose among this many stripes, and are spent.
     stripes: u64,
@@ -29,12 +36,10 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn new(buckets: usize, stripes: usize, tag_bits: u32) -> Self {
-        let buckets = buckets.max(1);
-        // Aligned by hand, as only a plain zeroed allocation leaves its pages untouched.
-        let words: Vec<u64> = vec![EMPTY; (buckets + 1) * BUCKET_SLOTS];
-        let first = words.as_ptr().addr().wrapping_neg() % BUCKET_BYTES / size_of::<u64>();
-        Self { words, first, buckets, stripes: stripes as u64, tag_bits, len: 0 }
+    /// `bytes` are one or more of [`buckets`]. Tags have at most 32 bits.
+    pub fn new(bytes: BytesMut, stripes: usize, tag_bits: u32) -> Self {
+        let buckets = bytes.len() / BUCKET_BYTES;
+        Self { bytes, buckets, stripes: stripes as u64, tag_bits, len: 0 }
     }
 
     /// The buckets for `entries` entries. Up to this load, inserts all but never evict.
@@ -50,7 +55,16 @@ impl Table {
         self.len
     }
 
-    #[inline]
+    pub fn pages(&self) -> usize {
+        self.bytes.len() / PAGE_BYTES
+    }
+
+    /// Has an empty table take its pages now. A lookup would first map each one for reading only.
+    pub fn touch(&mut self) {
+        self.bytes.iter_mut().step_by(PAGE_BYTES).for_each(|byte| *byte = 0);
+    }
+
+    #[inline(always)]
     pub fn find(&self, hash: u64) -> Option<Slot> {
         let (home, tag) = self.locate(hash);
         self.find_in(home, tag).or_else(|| self.find_in(self.other_bucket(home, tag), tag))
@@ -58,24 +72,24 @@ impl Table {
 
     /// The start of each of a hash's buckets, home first, so that a batch of cache misses can overlap.
     #[inline]
-    pub fn buckets(&self, hash: u64) -> [&u64; 2] {
+    pub fn buckets(&self, hash: u64) -> [&u8; 2] {
         let (home, tag) = self.locate(hash);
-        [home, self.other_bucket(home, tag)].map(|bucket| &self.words[self.start(bucket)])
+        [home, self.other_bucket(home, tag)].map(|bucket| &self.bytes[bucket * BUCKET_BYTES])
     }
 
     #[inline]
     pub fn payload(&self, slot: Slot) -> u64 {
-        self.words[slot.0] >> self.tag_bits
+        self.word(slot) >> self.tag_bits
     }
 
     #[inline]
     pub fn set_payload(&mut self, slot: Slot, payload: u64) {
-        self.words[slot.0] = payload << self.tag_bits | self.tag_of(self.words[slot.0]);
+        self.set(slot, payload << self.tag_bits | self.tag_of(self.word(slot)));
     }
 
     #[inline]
     pub fn remove(&mut self, slot: Slot) {
-        self.words[slot.0] = EMPTY;
+        self.set(slot, EMPTY);
         self.len -= 1;
     }
 
@@ -87,21 +101,20 @@ impl Table {
         let pair = [home, self.other_bucket(home, tag)];
         let word = payload << self.tag_bits | tag;
         if let Some(slot) = self.vacancy(pair).or_else(|| self.vacate(pair)) {
-            self.words[slot.0] = word;
+            self.set(slot, word);
             self.len += 1;
             return None;
         }
         let victim = self.slots(pair).min_by_key(|&slot| worth(self.payload(slot)))?;
         let evicted = self.payload(victim);
-        self.words[victim.0] = word;
+        self.set(victim, word);
         Some(evicted)
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(u64) -> bool) {
-        for word in &mut self.words {
-            if *word != EMPTY && !keep(*word >> self.tag_bits) {
-                *word = EMPTY;
-                self.len -= 1;
+        for slot in (0..self.buckets * BUCKET_SLOTS).map(Slot) {
+            if self.word(slot) != EMPTY && !keep(self.payload(slot)) {
+                self.remove(slot);
             }
         }
     }
@@ -121,16 +134,15 @@ impl Table {
     #[cold]
     fn vacate(&mut self, pair: [usize; 2]) -> Option<Slot> {
         let (from, to) = self.slots(pair).find_map(|slot| {
-            let bucket = (slot.0 - self.first) / BUCKET_SLOTS;
-            let other = self.other_bucket(bucket, self.tag_of(self.words[slot.0]));
+            let other = self.other_bucket(slot.0 / BUCKET_SLOTS, self.tag_of(self.word(slot)));
             Some((slot, self.find_in(other, EMPTY)?))
         })?;
-        self.words[to.0] = self.words[from.0];
+        self.set(to, self.word(from));
         Some(from)
     }
 
     fn slots(&self, pair: [usize; 2]) -> impl Iterator<Item = Slot> + use<> {
-        let starts = pair.map(|bucket| self.start(bucket));
+        let starts = pair.map(|bucket| bucket * BUCKET_SLOTS);
         starts.into_iter().flat_map(|start| start..start + BUCKET_SLOTS).map(Slot)
     }
 
@@ -141,14 +153,17 @@ impl Table {
 
     #[inline]
     fn first_of(&self, bucket: usize, matches: u32) -> Option<Slot> {
-        (matches != 0).then(|| Slot(self.start(bucket) + matches.trailing_zeros() as usize))
+        (matches != 0).then(|| Slot(bucket * BUCKET_SLOTS + matches.trailing_zeros() as usize))
     }
 
     /// A bit for each slot of the bucket that has this tag.
     #[inline]
     fn matches(&self, bucket: usize, tag: u64) -> u32 {
-        let words = self.words[self.start(bucket)..][..BUCKET_SLOTS].iter().enumerate();
-        words.fold(0, |bits, (at, &word)| bits | u32::from(self.tag_of(word) == tag) << at)
+        let words = self.bytes.as_chunks::<BUCKET_BYTES>().0[bucket].as_chunks().0;
+        // In 32 bits, so that even SSE2 compares four at once.
+        let mask = self.tag_of(u64::MAX) as u32;
+        let has_tag = |word| u32::from(u64::from_ne_bytes(word) as u32 & mask == tag as u32);
+        (0..BUCKET_SLOTS).fold(0, |bits, at| bits | has_tag(words[at]) << at)
     }
 
     #[inline]
@@ -168,8 +183,13 @@ impl Table {
     }
 
     #[inline]
-    fn start(&self, bucket: usize) -> usize {
-        self.first + bucket * BUCKET_SLOTS
+    fn word(&self, slot: Slot) -> u64 {
+        u64::from_ne_bytes(self.bytes.as_chunks().0[slot.0])
+    }
+
+    #[inline]
+    fn set(&mut self, slot: Slot, word: u64) {
+        self.bytes.as_chunks_mut().0[slot.0] = word.to_ne_bytes();
     }
 }
 
@@ -181,10 +201,14 @@ mod tests {
 
     use super::*;
 
+    fn table(count: usize, stripes: usize) -> Table {
+        Table::new(buckets(count), stripes, 32)
+    }
+
     #[test]
     fn churn_at_full_capacity_hardly_ever_evicts() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let mut table = Table::new(2_000, 64, 32);
+        let mut table = table(2_000, 64);
         let mut held = VecDeque::new();
         let mut evictions = 0;
         for payload in 0..500_000 {
@@ -206,14 +230,14 @@ mod tests {
 
     #[test]
     fn a_table_has_room_for_what_it_was_sized_for_in_buckets_of_one_cache_line() {
-        let table = Table::new(Table::buckets_for(700) as usize, 1, 32);
+        let table = table(Table::buckets_for(700) as usize, 1);
         assert_eq!((table.capacity(), BUCKET_BYTES), (700, 64));
         assert!(table.buckets(1).iter().all(|&start| core::ptr::from_ref(start).addr() % 64 == 0));
     }
 
     #[test]
     fn a_full_table_evicts_the_least_worthy() {
-        let mut table = Table::new(1, 1, 32);
+        let mut table = table(1, 1);
         for n in 1..=8 {
             assert_eq!(table.insert(n, n * 10, |payload| payload), None);
         }

@@ -83,3 +83,19 @@ fn ten_million_entries_fit_128_mib() {
     .unwrap();
     assert!(plan.stripes * plan.index_buckets * (BUCKET_SLOTS - 1) > 10_500_000);
 }
+
+/// As `docs/performance.md` works it out.
+#[test]
+fn a_4_tb_drive_of_4_kib_values_fits_12_gib() {
+    let plan = Plan::new(&Capacities {
+        disk_capacity: Some(4_000_000_000_000),
+        memory_capacity: 12 * GIB,
+        l1_capacity: Some(2 * GIB),
+        append_shards: 32,
+        ..DEFAULTS
+    })
+    .unwrap();
+    let entries = plan.stripes * plan.index_buckets * (BUCKET_SLOTS - 1);
+    assert!(entries as u64 > plan.layout.unwrap().data_bytes() / (4096 + 64));
+    assert!(plan.stripes > 1_200);
+}

@@ -16,6 +16,7 @@ use std::fmt::Display;
 
 use async_trait::async_trait;
 pub use options::{GlobOptions, GrepOptions, ListOptions, SortBy, SortOrder, TreeOptions};
+pub(crate) use order::Order;
 pub use results::{ContextLine, Entries, Entry, Match, Matches, Warmed};
 
 use crate::{Error, ErrorKind, FileSystem, FsPath, Result};

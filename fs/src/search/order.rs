@@ -6,7 +6,7 @@ use super::{SortBy, SortOrder};
 use crate::DirEntry;
 
 #[derive(Clone, Copy)]
-pub(super) enum Order {
+pub(crate) enum Order {
     /// Directories first, then as asked.
     Ls(SortBy, SortOrder),
     /// By the bytes of the name alone.

@@ -1,6 +1,8 @@
 //! How gets read the disk. Writes need no device: each log has a thread for them.
 
 #[cfg(target_os = "linux")]
+mod relay;
+#[cfg(target_os = "linux")]
 mod ring;
 
 use std::io;
@@ -8,6 +10,8 @@ use std::sync::Arc;
 
 pub use ragfs_core::DiskRead;
 
+#[cfg(target_os = "linux")]
+pub(crate) use self::relay::Relay;
 #[cfg(target_os = "linux")]
 pub use self::ring::Ring;
 use crate::{AlignedBuf, DataFile};
@@ -40,7 +44,8 @@ impl Device for Plain {
     }
 }
 
-/// Reads on a pool of threads, which suits any async runtime.
+/// Reads on other threads, which suits any async runtime: on one that drives an io_uring where the
+/// kernel allows that, and otherwise on a pool.
 #[derive(Clone, Copy, Debug)]
 pub struct Threads;
 
@@ -51,8 +56,11 @@ impl Device for Threads {
         read: DiskRead,
         buf: AlignedBuf,
     ) -> (AlignedBuf, io::Result<()>) {
-        let file = file.clone();
-        crate::unblock(move || read_now(&file, read, buf)).await
+        #[cfg(target_os = "linux")]
+        if let Some(ring) = file.relay.ring_for(&read) {
+            return ring.read(file, read, buf).await;
+        }
+        read_on_pool(file, read, buf).await
     }
 }
 
@@ -69,6 +77,15 @@ impl<D: Device> Device for Option<D> {
             None => Threads.read(file, read, buf).await,
         }
     }
+}
+
+async fn read_on_pool(
+    file: &Arc<DataFile>,
+    read: DiskRead,
+    buf: AlignedBuf,
+) -> (AlignedBuf, io::Result<()>) {
+    let file = file.clone();
+    crate::unblock(move || read_now(&file, read, buf)).await
 }
 
 fn read_now(file: &DataFile, read: DiskRead, mut buf: AlignedBuf) -> (AlignedBuf, io::Result<()>) {

@@ -21,6 +21,8 @@ pub struct DataFile {
     /// The alignment of direct I/O, if that is in use.
     direct: Option<usize>,
     last_report: Mutex<Option<Instant>>,
+    #[cfg(target_os = "linux")]
+    pub(crate) relay: crate::device::Relay,
 }
 
 impl DataFile {
@@ -28,7 +30,14 @@ impl DataFile {
         let direct = enable_direct_io(&file, block).inspect_err(|error| {
             tracing::warn!("using buffered I/O, as {} has no direct I/O: {error}", path.display());
         });
-        Self { direct: direct.ok(), file, path, last_report: Mutex::new(None) }
+        Self {
+            direct: direct.ok(),
+            file,
+            path,
+            last_report: Mutex::new(None),
+            #[cfg(target_os = "linux")]
+            relay: Default::default(),
+        }
     }
 
     /// Fills `buf` from `offset`, on this thread. Past the end of the file it reads zeros.
@@ -106,6 +115,8 @@ pub(super) fn enable_direct_io(file: &File, block: usize) -> io::Result<usize> {
         )));
     }
     fcntl_setfl(file, fcntl_getfl(file)? | OFlags::DIRECT)?;
+    // Each read would check the access time. Only the file's owner may turn that off.
+    _ = fcntl_setfl(file, fcntl_getfl(file)? | OFlags::NOATIME);
     Ok(align.max(MIN_SECTOR))
 }
 

@@ -15,7 +15,7 @@ pub use self::conditional::Location;
 use crate::device::{Device, DiskRead, Threads};
 use crate::lifecycle::Running;
 use crate::platform::Os;
-use crate::{BlockingStore, DiskIo, OpenError, Options, Recovery};
+use crate::{BlockingStore, DiskIo, OpenError, Options, Recovery, hints};
 
 /// The most reads that one batch get has in flight.
 const BATCH_DEPTH: usize = 64;
@@ -69,7 +69,14 @@ impl<D: Device> Store<D> {
     }
 
     /// The key's value. One that is damaged or can't be read is a miss.
+    #[inline]
     pub async fn get(&self, key: impl AsKey) -> Result<Option<Bytes>, Error> {
+        // Moving a value out through a second future would take as long as finding it.
+        if let Some(value) =
+            self.get_now(key.as_key(), usize::MAX, |value| Box::<[u8]>::from(value))
+        {
+            return Ok(value.map(Bytes::from));
+        }
         match self.get_up_to(key, usize::MAX).await? {
             Limited::Got(value) => Ok(value),
             Limited::Needs(_) => unreachable!("no value is over `usize::MAX`"),
@@ -218,6 +225,7 @@ impl<D: Device> Store<D> {
         let files = self.os().files.as_ref().expect("only a store with files fetches");
         let file = &files.data;
         let mut buf = AlignedBuf::new(len, file.sector());
+        hints::use_huge_pages(buf.as_ptr().addr()..buf.as_ptr().addr() + len);
         let mut is_read = true;
         for read in start(&mut buf) {
             files.reads.record(read.range.len());

@@ -4,7 +4,6 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use futures_lite::FutureExt;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use hyper::header::LOCATION;
@@ -13,13 +12,13 @@ use hyper::{Method, Request, StatusCode, Uri};
 use ragfs_host::{Key, Limited};
 
 use super::connection::BUFFER_BYTES;
-use super::reply::{BINARY, Refusal, Reply, TEXT, after, method_not_allowed, no_content, reply};
+use super::reply::{BINARY, Refusal, Reply, TEXT, method_not_allowed, no_content, reply};
 use super::{auth, memory, target};
-use crate::Shell;
 use crate::budget::Budget;
 use crate::cluster::Route;
 use crate::metrics::Operation;
 use crate::server::{Node, Worker};
+use crate::shell::{Shell, within};
 
 /// `has_left` says whether the client has closed the connection.
 pub(super) async fn handle<S: Shell>(
@@ -64,13 +63,21 @@ async fn dispatch<S: Shell>(
     let space = match (route, operation) {
         (Route::There(owner), _) => return redirect(node, owner, uri, &name),
         (_, Operation::Unknown) => return Ok(method_not_allowed("GET, HEAD, PUT, DELETE")),
-        (Route::Fenced, Operation::Get) => return Ok(found(None)),
+        (Route::Fenced, Operation::Get) => return Ok(found(worker, None)),
         (Route::Fenced, _) => return Err(Refusal::fenced(node)),
         (Route::Here(space), _) => space,
     };
+    let key = Key { bytes: name.as_bytes(), space };
+    // What never waits needs no place in the budget, whose count all cores would fight over.
+    if !is_write
+        && node.requests.used() < node.requests.total()
+        && let Some(store) = worker.store.native()
+        && let Some(value) = store.get_now(key, BUFFER_BYTES, Bytes::copy_from_slice)
+    {
+        return Ok(found(worker, value));
+    }
     let _permit =
         Budget::try_take(&*node.requests, 1).ok_or_else(|| Refusal::too_many_requests(node))?;
-    let key = Key { bytes: name.as_bytes(), space };
     // A write that was held up, and given up on, must not land over a newer one.
     let check_wanted = || {
         let is_late = at_once != route || worker.is_catching_up(Instant::now());
@@ -86,7 +93,7 @@ async fn dispatch<S: Shell>(
             worker.store.delete(key).await?;
             no_content()
         }
-        _ => return Ok(found(get(worker, key).await?)),
+        _ => return Ok(found(worker, get(worker, key).await?)),
     };
     // The key may have changed hands meanwhile, and then no reader would find this write.
     match node.cluster.route_patiently::<S>(key.bytes, is_write).await {
@@ -96,7 +103,8 @@ async fn dispatch<S: Shell>(
     }
 }
 
-fn found(value: Option<Bytes>) -> Reply {
+fn found<S: Shell>(worker: &Worker<S>, value: Option<Bytes>) -> Reply {
+    worker.tally().add_value_bytes(Operation::Get, value.as_ref().map_or(0, Bytes::len));
     match value {
         Some(value) => reply(StatusCode::OK, BINARY, value),
         None => reply(StatusCode::NOT_FOUND, TEXT, "404 Not Found"),
@@ -118,9 +126,6 @@ async fn get<S: Shell>(worker: &Worker<S>, key: Key<'_>) -> Result<Option<Bytes>
     loop {
         match (worker.store.get_up_to(key, allowed).await?, permit.take()) {
             (Limited::Got(value), share) => {
-                worker
-                    .tally()
-                    .add_value_bytes(Operation::Get, value.as_ref().map_or(0, Bytes::len));
                 return Ok(value.map(|value| memory::hold(value, share)));
             }
             (Limited::Needs(len), too_small) => {
@@ -156,8 +161,9 @@ async fn put<S: Shell>(
             format!("the body took over body_timeout_ms ({})", node.body_timeout.as_millis());
         Refusal::new(StatusCode::REQUEST_TIMEOUT, cause)
     };
-    let value =
-        read_body(body, declared, check_len).or(after::<S, _>(node.body_timeout, too_slow)).await?;
+    let value = within::<S, _>(node.body_timeout, read_body(body, declared, check_len))
+        .await
+        .ok_or_else(too_slow)??;
     check_wanted()?;
     let len = value.len();
     worker.store.put(key, value, ttl).await?;
@@ -178,7 +184,10 @@ async fn read_body(
             return Ok(data);
         }
         check_len(value.len() + data.len())?;
-        value.reserve_exact(declared.unwrap_or(0).saturating_sub(value.len()));
+        if value.is_empty() {
+            value.reserve_exact(declared.unwrap_or(0));
+            ragfs_host::will_fill(&value);
+        }
         value.extend_from_slice(&data);
     }
     Ok(value.into())

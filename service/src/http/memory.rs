@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_lite::FutureExt;
 
-use super::reply::{Refusal, after};
-use crate::Shell;
+use super::reply::Refusal;
 use crate::budget::{Budget, Permit};
 use crate::server::Node;
+use crate::shell::{Shell, within};
 
 /// How long a request waits for slow clients to free memory.
 const WAIT: Duration = Duration::from_secs(2);
@@ -25,8 +24,7 @@ pub(super) async fn for_upload<S: Shell>(node: &Node, len: usize) -> Result<Perm
 }
 
 async fn take<S: Shell>(budget: &Arc<Budget>, len: usize, cause: &str) -> Result<Permit, Refusal> {
-    let take = async { Ok(budget.take(len).await) };
-    take.or(after::<S, _>(WAIT, || Refusal::overloaded(cause))).await
+    within::<S, _>(WAIT, budget.take(len)).await.ok_or_else(|| Refusal::overloaded(cause))
 }
 
 /// Has `value` keep its share, if it needs one, until the last byte is sent.

@@ -1,14 +1,12 @@
 //! Replies, and the refusals that name their cause.
 
 use std::fmt::Display;
-use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::Full;
 use hyper::header::{ALLOW, CONTENT_TYPE, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
 use hyper::{Response, StatusCode};
 
-use crate::Shell;
 use crate::engine::PutError;
 use crate::server::Node;
 
@@ -108,15 +106,6 @@ impl Refusal {
             .extend(advice.map(|(name, text)| (name, HeaderValue::from_static(text))));
         reply
     }
-}
-
-/// Refuses after `wait`.
-pub(super) async fn after<S: Shell, T>(
-    wait: Duration,
-    refusal: impl FnOnce() -> Refusal,
-) -> Result<T, Refusal> {
-    S::sleep(wait).await;
-    Err(refusal())
 }
 
 impl From<ragfs_host::Error> for Refusal {

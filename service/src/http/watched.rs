@@ -10,6 +10,13 @@ use hyper::rt::{Read, ReadBufCursor, Write};
 
 use crate::server::Watch;
 
+/// Up to this, a copy and a `send` cost less than a `writev`.
+const JOINED_BYTES: usize = 5 << 10;
+
+thread_local! {
+    static JOINED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
+
 /// Whose bytes hyper writes next.
 #[derive(Clone, Copy)]
 pub(super) enum Turn {
@@ -58,7 +65,16 @@ impl<T: Write + Unpin> Write for Watched<'_, T> {
             self.turn.set(Turn::Refused(status));
             return Poll::Ready(Ok(head.len()));
         }
-        let written = Pin::new(&mut *self.stream.borrow_mut()).poll_write_vectored(cx, bufs);
+        let stream = &mut *self.stream.borrow_mut();
+        let written = if bufs.iter().map(|buf| buf.len()).sum::<usize>() <= JOINED_BYTES {
+            JOINED.with_borrow_mut(|joined| {
+                joined.clear();
+                bufs.iter().for_each(|buf| joined.extend_from_slice(buf));
+                Pin::new(stream).poll_write(cx, joined)
+            })
+        } else {
+            Pin::new(stream).poll_write_vectored(cx, bufs)
+        };
         self.watch.note_write(written.is_pending());
         written
     }

@@ -141,6 +141,7 @@ impl Input {
             let size = len.max(2 * self.buffer.len()).min(limit) + SLACK_BYTES;
             self.share.cover::<S>(size, self.patience).await?;
             self.buffer.reserve_exact(size - self.buffer.len());
+            ragfs_host::will_fill(&self.buffer);
             self.buffer.resize(size, 0);
         }
         Ok(())

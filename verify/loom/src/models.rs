@@ -14,6 +14,7 @@ extern crate self as ragfs_host;
 extern crate self as ragfs_providers;
 extern crate self as tokio;
 
+mod biased_lock;
 mod explore;
 mod filesystem;
 mod history;
@@ -31,6 +32,7 @@ mod remote;
 mod stand_ins;
 mod store;
 
+use self::biased_lock::{AtomicUsize, pause, per_thread};
 use self::primitives::{Mutex, RawMutex};
 use self::product::*;
 use self::stand_ins::*;

@@ -2,11 +2,11 @@
 //!
 //! Loom runs all of its threads on one of the system's, and switches only inside its own calls.
 
-#![expect(unsafe_code, reason = "`RawMutex` and `Send` are unsafe traits")]
+#![expect(unsafe_code, reason = "`RawMutex`, `RawRwLock` and `Send` are unsafe traits")]
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
-use loom::sync::MutexGuard;
+use loom::sync::{MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 use loom::thread::{Builder, JoinHandle};
 
 /// In words. Loom's default is too little for the filesystem's futures.
@@ -44,6 +44,54 @@ unsafe impl lock_api::RawMutex for RawMutex {
 
     unsafe fn unlock(&self) {
         self.held.take();
+    }
+}
+
+/// Loom's read guards are all alike, so any reader may drop any of them.
+pub struct RawRwLock {
+    readers: RefCell<Vec<RwLockReadGuard<'static, ()>>>,
+    writer: Cell<Option<RwLockWriteGuard<'static, ()>>>,
+    lock: OnceCell<loom::sync::RwLock<()>>,
+}
+
+impl RawRwLock {
+    fn get(&self) -> &'static loom::sync::RwLock<()> {
+        // SAFETY: the caller's guard borrows `self` until an unlock has dropped loom's guard.
+        unsafe { &*std::ptr::from_ref(self.lock.get_or_init(Default::default)) }
+    }
+}
+
+// SAFETY: loom's lock is held from each lock to its unlock.
+unsafe impl lock_api::RawRwLock for RawRwLock {
+    const INIT: Self =
+        Self { readers: RefCell::new(Vec::new()), writer: Cell::new(None), lock: OnceCell::new() };
+
+    type GuardMarker = lock_api::GuardNoSend;
+
+    fn lock_shared(&self) {
+        let guard = self.get().read().unwrap();
+        self.readers.borrow_mut().push(guard);
+    }
+
+    unsafe fn unlock_shared(&self) {
+        let guard = self.readers.borrow_mut().pop();
+        drop(guard);
+    }
+
+    fn lock_exclusive(&self) {
+        self.writer.set(Some(self.get().write().unwrap()));
+    }
+
+    unsafe fn unlock_exclusive(&self) {
+        self.writer.take();
+    }
+
+    fn try_lock_shared(&self) -> bool {
+        unreachable!("the product never tries a lock")
+    }
+
+    fn try_lock_exclusive(&self) -> bool {
+        unreachable!("the product never tries a lock")
     }
 }
 

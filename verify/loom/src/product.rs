@@ -10,6 +10,8 @@ mod file;
 mod filesystem;
 #[path = "../../../host/src/histogram.rs"]
 mod histogram;
+#[path = "../../../host/src/lock/mod.rs"]
+mod lock;
 #[path = "../../../fs/src/metadata.rs"]
 mod metadata;
 #[path = "../../../fs/src/path.rs"]
@@ -27,6 +29,7 @@ pub use self::error::*;
 pub use self::file::*;
 pub use self::filesystem::*;
 pub use self::histogram::*;
+pub(crate) use self::lock::BiasedLock;
 pub use self::metadata::*;
 pub use self::path::*;
 pub use self::provider::*;

@@ -21,6 +21,8 @@ pub(super) struct State {
     pub frequency: u8,
     /// Hit since the disk tier last heard of it.
     pub hit: bool,
+    /// In the main queue only because that has room to spare.
+    pub guest: bool,
     pub removed: bool,
 }
 
@@ -43,7 +45,12 @@ impl Item {
             expires: u64::from_ne_bytes(field(&header, 8)),
             value_len: u32::from_ne_bytes(field(&header, 16)) as usize,
             key_len: u16::from_ne_bytes(field(&header, 20)).into(),
-            state: State { frequency: state & 3, hit: state & 4 != 0, removed: state & 8 != 0 },
+            state: State {
+                frequency: state & 3,
+                hit: state & 4 != 0,
+                removed: state & 8 != 0,
+                guest: state & 16 != 0,
+            },
         }
     }
 
@@ -60,7 +67,9 @@ impl Item {
 impl State {
     #[inline]
     pub fn write(self, entry: &mut [u8]) {
-        entry[Item::STATE_OFFSET] =
-            self.frequency | u8::from(self.hit) << 2 | u8::from(self.removed) << 3;
+        entry[Item::STATE_OFFSET] = self.frequency
+            | u8::from(self.hit) << 2
+            | u8::from(self.removed) << 3
+            | u8::from(self.guest) << 4;
     }
 }

@@ -15,6 +15,7 @@ use super::failure::{At, kind_of, require_file};
 use super::root::{Purpose, Root, without_waiting};
 use super::versions::Time;
 use super::write::is_temporary;
+use crate::search::Order;
 use crate::{
     Body, ByteRange, ByteStream, CacheStatus, DirEntry, ErrorKind, FsPath, Listing, Metadata,
     OpenFile, Validator,
@@ -84,6 +85,8 @@ pub(super) fn list(root: &Root, path: &FsPath) -> io::Result<Listing> {
             listing.entries.push(DirEntry { name, metadata: describe(&status, None), is_link });
         }
     }
+    // Then a cache keeps it in the usual order, and each hit's sort is one pass.
+    Order::LS.sort(&mut listing.entries);
     Ok(listing)
 }
 

@@ -17,9 +17,9 @@ use ragfs_fs::{Backend, Body, ByteStream, ErrorKind, FileSystem, FsPath, WriteMo
 use super::failure::Failure;
 use super::reply::{self, Reply};
 use super::{Call, SMALL_FILE};
-use crate::Shell;
 use crate::http::memory;
-use crate::http::reply::{Refusal, after};
+use crate::http::reply::Refusal;
+use crate::shell::{Shell, within};
 
 /// What a streamed upload reserves: its start, and what is on the way to the backend.
 const STREAM_BYTES: usize = 2 * SMALL_FILE;
@@ -84,7 +84,7 @@ impl<S: Shell> Upload<S> {
             let cause = format!("the body stalled for body_timeout_ms ({})", timeout.as_millis());
             Refusal::new(StatusCode::REQUEST_TIMEOUT, cause)
         };
-        let frame = frame.or(after::<S, _>(*timeout, stalled)).await?;
+        let frame = within::<S, _>(*timeout, frame).await.ok_or_else(stalled)??;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 

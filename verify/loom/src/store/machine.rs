@@ -6,7 +6,7 @@ use std::rc::Rc;
 use loom::cell::UnsafeCell;
 use ragfs_core::{Disk, Layout, Millis, Platform};
 
-use crate::primitives::Shared;
+use crate::primitives::{RawRwLock, Shared};
 use crate::{RawMutex, Signals, stand_ins};
 
 pub const SECTOR: usize = 512;
@@ -69,6 +69,7 @@ impl Machine {
 
 impl Platform for Machine {
     type Lock = RawMutex;
+    type StripeLock = RawRwLock;
 
     fn now(&self) -> Millis {
         stand_ins::now()

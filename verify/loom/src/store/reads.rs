@@ -12,8 +12,8 @@ use crate::explore::{explore, race, reach_if};
 fn at_the_tail(plan: Plan, hits: usize) -> Rc<Rig> {
     let rig = Rig::new(plan);
     rig.preload(&[("key", "old")]);
-    (0..hits).for_each(|_| _ = rig.get("key"));
     rig.churn(3);
+    (0..hits).for_each(|_| _ = rig.get("key"));
     assert_eq!((rig.engine.usage().copied_bytes, rig.engine.usage().evictions), (0, 0));
     rig
 }

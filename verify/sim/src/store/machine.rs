@@ -184,6 +184,7 @@ impl Machine {
 
 impl Platform for &Machine {
     type Lock = spin::mutex::SpinMutex<()>;
+    type StripeLock = spin::RwLock<()>;
 
     fn now(&self) -> Millis {
         self.wall_at_zero.get() + self.elapsed()

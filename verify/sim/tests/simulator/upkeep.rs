@@ -89,13 +89,23 @@ fn a_smaller_index_recovers_the_newest_even_where_the_log_wraps() {
 fn each_hit_on_disk_earns_a_lap_up_to_three() {
     for hits in 0..6 {
         live(&machine(), |rig| {
-            put_all(rig, 0..3);
+            put_all(rig, 0..30);
             (0..hits).for_each(|_| assert!(rig.get("0001").is_some()));
-            put_all(rig, 3..500);
+            put_all(rig, 30..500);
             assert_eq!(rig.engine.usage().copied_bytes, 256 * hits.min(3));
             assert!(!is_kept(rig, 1));
         });
     }
+}
+
+#[test]
+fn hits_just_after_a_put_earn_nothing() {
+    live(&machine(), |rig| {
+        put_all(rig, 0..7);
+        (0..3).for_each(|_| assert!(rig.get("0001").is_some()));
+        put_all(rig, 7..200);
+        assert_eq!(rig.engine.usage().copied_bytes, 0);
+    });
 }
 
 #[test]
@@ -144,8 +154,8 @@ fn a_kill_just_after_a_copy_forward_leaves_the_original() {
 #[test]
 fn at_most_half_of_a_log_that_is_all_hot_is_copied() {
     live(&machine(), |rig| {
-        for key in 0..1_000 {
-            put_all(rig, [key]);
+        for key in 0..3_000 {
+            put_all(rig, [key + 20]);
             (0..3).for_each(|_| _ = rig.get(&format!("{key:04}")));
         }
         let usage = rig.engine.usage();
@@ -160,8 +170,9 @@ fn a_record_of_a_chunk_is_copied_forward_and_a_far_larger_one_is_not() {
         live(&machine(), |rig| {
             put_all(rig, 0..1);
             rig.put("large", &"x".repeat(len));
+            put_all(rig, 1..20);
             assert!(rig.get("large").is_some());
-            put_all(rig, 1..120);
+            put_all(rig, 20..120);
             assert_eq!(rig.get("large").is_some(), is_copied, "{len}");
         });
     }

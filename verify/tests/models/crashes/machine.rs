@@ -72,6 +72,7 @@ impl Machine {
 
 impl Platform for &Machine {
     type Lock = parking_lot::RawMutex;
+    type StripeLock = parking_lot::RawRwLock;
 
     fn now(&self) -> Millis {
         self.now.get()
