@@ -6,7 +6,6 @@ use std::time::Duration;
 use bytes::Bytes;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{IntoPyDict, PyBytes, PyDict, PyMemoryView, PyString};
 use ragfs_fs::FsPath;
 use ragfs_providers::settings::Section;
@@ -76,18 +75,28 @@ pub fn key_of<'a>(key: &'a Bound<PyAny>) -> PyResult<&'a [u8]> {
 }
 
 /// Anything bytes-like. What could change while the GIL is released is copied.
-pub struct Data(pub Bytes);
+pub struct Data<'py>(Bound<'py, PyBytes>);
 
-impl FromPyObject<'_, '_> for Data {
+impl Data<'_> {
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+
+    /// For work that may outlive its call. An object that is dropped without the GIL takes a lock
+    /// of pyo3's, and a fork at that moment would leave the child with it locked.
+    pub fn copy(&self) -> Bytes {
+        Bytes::copy_from_slice(self.as_bytes())
+    }
+}
+
+impl<'py> FromPyObject<'_, 'py> for Data<'py> {
     type Error = PyErr;
 
-    fn extract(object: Borrowed<PyAny>) -> PyResult<Self> {
-        let bytes: PyBackedBytes = if object.is_instance_of::<PyBytes>() {
-            object.extract()?
-        } else {
-            PyMemoryView::from(&object)?.call_method0("tobytes")?.extract()?
-        };
-        Ok(Self(Bytes::from_owner(bytes)))
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Ok(Self(match object.cast::<PyBytes>() {
+            Ok(bytes) => bytes.to_owned(),
+            Err(_) => PyMemoryView::from(&object)?.call_method0("tobytes")?.cast_into()?,
+        }))
     }
 }
 

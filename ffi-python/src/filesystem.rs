@@ -70,12 +70,17 @@ impl BaseFileSystem {
     /// but not its directory.
     #[pyo3(signature = (path, data, offset=None))]
     fn write(&self, py: Python, path: Path, data: Data, offset: Option<u64>) -> Reply {
-        self.write_with(py, path, data.0.into(), offset.map_or(WriteMode::Replace, WriteMode::At))
+        self.write_with(
+            py,
+            path,
+            data.copy().into(),
+            offset.map_or(WriteMode::Replace, WriteMode::At),
+        )
     }
 
     /// Writes after a file's content, or makes the file.
     fn append(&self, py: Python, path: Path, data: Data) -> Reply {
-        self.write_with(py, path, data.0.into(), WriteMode::Append)
+        self.write_with(py, path, data.copy().into(), WriteMode::Append)
     }
 
     /// Like `write` or `append`, from a regular file of this machine, which may be larger than memory.

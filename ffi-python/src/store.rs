@@ -95,17 +95,17 @@ impl BaseStore {
         ttl: Option<Ttl>,
     ) -> PyResult<Py<PyAny>> {
         let (store, key, ttl) = (self.store()?, key_of(key)?, ttl.map(|ttl| ttl.0));
-        // A put that is dropped has changed nothing.
-        if self.mode == Mode::Blocking
-            && value.0.len() <= MAX_QUICK_PUT
-            && let Some(outcome) = store.put(key, &value.0, ttl).now_or_never()
-        {
-            return outcome.map(|()| py.None()).map_err(of_store);
+        if self.mode == Mode::Asyncio {
+            let (store, key, value) = (store.clone(), key.to_vec(), value.copy());
+            let put =
+                async move { store.put(key, value, ttl).await.map(|()| NONE).map_err(of_store) };
+            return self.mode.run(py, put);
         }
-        let (store, key) = (store.clone(), key.to_vec());
-        self.mode.run(py, async move {
-            store.put(key, value.0, ttl).await.map(|()| NONE).map_err(of_store)
-        })
+        let value = value.as_bytes();
+        let put = || async { store.put(key, value, ttl).await.map_err(of_store) };
+        // A put that is dropped has changed nothing.
+        let quick = (value.len() <= MAX_QUICK_PUT).then(|| put().now_or_never()).flatten();
+        quick.unwrap_or_else(|| wait(py, put())).map(|()| py.None())
     }
 
     /// Removes the key, if it is there.
