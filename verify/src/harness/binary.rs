@@ -44,18 +44,19 @@ pub(super) fn library(name: &str) -> PathBuf {
 }
 
 fn build(targets: &str) -> Vec<PathBuf> {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([
-        "build",
-        "--quiet",
-        "--workspace",
-        targets,
-        "--message-format=json-render-diagnostics",
-    ]);
     // Naming a test gives the dependencies the features that `cargo test` has just built them with.
-    cargo.arg(if cfg!(debug_assertions) { "--test=simulator" } else { "--release" });
-    cargo.args(cfg!(feature = "mooncake").then_some("--features=mooncake"));
-    cargo.args(cfg!(feature = "yuanrong").then_some("--features=yuanrong"));
+    let profile = if cfg!(debug_assertions) { "--test=simulator" } else { "--release" };
+    let mooncake = cfg!(feature = "mooncake").then_some("--features=mooncake");
+    let yuanrong = cfg!(feature = "yuanrong").then_some("--features=yuanrong");
+    artifacts(
+        ["build", "--workspace", targets, profile].into_iter().chain(mooncake).chain(yuanrong),
+    )
+}
+
+/// Runs cargo in this crate's directory, and returns what it has built, in order.
+pub fn artifacts<'a>(args: impl IntoIterator<Item = &'a str>) -> Vec<PathBuf> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(args).args(["--quiet", "--message-format=json-render-diagnostics"]);
     // Some build scripts run again when they see the variables that cargo gave this process.
     let is_ours =
         |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");

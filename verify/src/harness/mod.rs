@@ -3,6 +3,7 @@
 mod binary;
 mod client;
 mod cluster;
+mod command;
 mod native;
 mod process;
 mod proxy;
@@ -14,13 +15,14 @@ mod site;
 
 use std::time::{Duration, Instant};
 
-pub use self::binary::{Shell, plug_in};
+pub use self::binary::{Shell, artifacts, plug_in};
 pub use self::client::{Client, Response};
 pub use self::cluster::Cluster;
+pub use self::command::{clean_output_of, outcome_of, output_of};
 pub use self::native::NativeService;
 pub use self::process::Process;
 pub use self::proxy::{ProxiedRequest, Proxy, ProxyFault};
-pub use self::python::{PythonPackage, output_of, python_with_openviking};
+pub use self::python::{PythonPackage, python_with_openviking};
 pub use self::redis::RedisServer;
 pub use self::resp::RespClient;
 pub use self::s3::S3Server;
@@ -34,6 +36,7 @@ pub fn scratch_dir() -> tempfile::TempDir {
 }
 
 /// Waits for something that another process does in its own time.
+#[track_caller]
 pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
     let began = Instant::now();
     while !has_happened() {

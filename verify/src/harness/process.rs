@@ -79,6 +79,11 @@ impl Process {
         self.figure("io", "read_bytes:")
     }
 
+    /// The bytes that it has sent on their way to storage.
+    pub fn disk_written_bytes(&self) -> u64 {
+        self.figure("io", "write_bytes:")
+    }
+
     /// Its user and system time.
     pub fn cpu_time(&self) -> Duration {
         let stat = self.proc_file("stat");

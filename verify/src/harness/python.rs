@@ -52,11 +52,3 @@ impl PythonPackage {
         python(self.0.path().into())
     }
 }
-
-/// What a command prints. It must succeed.
-pub fn output_of(command: &mut Command) -> String {
-    let output = command.output().expect("it is installed, as by .ci/test");
-    let [said, errors] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
-    assert!(output.status.success(), "{said}{errors}");
-    said.into()
-}

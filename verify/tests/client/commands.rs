@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::process::{Command, Stdio};
 
-use ragfs_verify::harness::{Server, Shell, Site, value};
+use ragfs_verify::harness::{Server, Shell, Site, clean_output_of, outcome_of, value};
 use serde_json::{Value, json};
 
 use crate::fake::{Closed, Fake};
@@ -18,23 +18,9 @@ pub fn command(site: &Site, server: &Server, words: &str) -> Command {
     command
 }
 
-/// The exit code, the output and the errors.
-pub fn outcome(command: &mut Command) -> (i32, String, String) {
-    let output = command.output().unwrap();
-    let [out, errors] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
-    (output.status.code().unwrap(), out, errors)
-}
-
-#[track_caller]
-pub fn output(command: &mut Command) -> String {
-    let (code, out, errors) = outcome(command);
-    assert_eq!((code, &*errors), (0, ""), "{command:?}");
-    out
-}
-
 #[track_caller]
 pub fn assert_fails(command: &mut Command, cause: &str) {
-    let (code, out, errors) = outcome(command);
+    let (code, out, errors) = outcome_of(command);
     assert_eq!((code, &*out, errors.lines().count()), (1, "", 1), "{errors}");
     assert!(errors.contains(cause) && !errors.contains(TOKEN), "{errors}");
 }
@@ -50,9 +36,9 @@ fn values_pass_through_pipes_byte_for_byte() {
     let server = site.start();
     let ragfs = |words| command(&site, &server, words);
     let content = value("piped", 1 << 20);
-    assert_eq!(output(ragfs("put a/../b?").stdin(input(&site, &content))), "");
+    assert_eq!(clean_output_of(ragfs("put a/../b?").stdin(input(&site, &content))), "");
     let mut get = ragfs("get a/../b?").stdout(Stdio::piped()).spawn().unwrap();
-    output(ragfs("put copy").stdin(get.stdout.take().unwrap()));
+    clean_output_of(ragfs("put copy").stdin(get.stdout.take().unwrap()));
     assert!(get.wait().unwrap().success());
     assert!(server.client().get("copy").unwrap() == content);
 
@@ -70,13 +56,16 @@ fn a_miss_differs_from_an_empty_value_and_from_an_error() {
     let server = site.start();
     let ragfs = |words| command(&site, &server, words);
     let miss = (3, String::new(), String::new());
-    assert_eq!(output(&mut ragfs("put empty")) + &output(&mut ragfs("get empty")), "");
-    output(&mut ragfs("delete empty"));
-    assert_eq!(outcome(&mut ragfs("get empty")), miss);
-    output(&mut ragfs("put brief --ttl 1"));
-    run(eventually("it expires", async || outcome(&mut ragfs("get brief")) == miss));
-    assert_eq!(outcome(&mut ragfs("put brief --ttl 0")).0, 2);
-    assert_eq!(outcome(&mut ragfs("remove nonsense")).0, 2);
+    assert_eq!(
+        clean_output_of(&mut ragfs("put empty")) + &clean_output_of(&mut ragfs("get empty")),
+        ""
+    );
+    clean_output_of(&mut ragfs("delete empty"));
+    assert_eq!(outcome_of(&mut ragfs("get empty")), miss);
+    clean_output_of(&mut ragfs("put brief --ttl 1"));
+    run(eventually("it expires", async || outcome_of(&mut ragfs("get brief")) == miss));
+    assert_eq!(outcome_of(&mut ragfs("put brief --ttl 0")).0, 2);
+    assert_eq!(outcome_of(&mut ragfs("remove nonsense")).0, 2);
 
     let closed = Closed::new();
     assert_fails(ragfs("get key --url").arg(closed.url()), "no answer from");
@@ -94,7 +83,7 @@ fn the_config_gives_the_address_and_the_token_and_no_proxy_is_used() {
     for words in ["get key", "put key", "status"] {
         assert_fails(&mut ragfs(words), "RAGFS_TOKEN");
     }
-    output(ragfs("put key").env("RAGFS_TOKEN", TOKEN).stdin(input(&site, "text")));
+    clean_output_of(ragfs("put key").env("RAGFS_TOKEN", TOKEN).stdin(input(&site, "text")));
 
     let Server { data, ctrl, .. } = &server;
     let config = format!(
@@ -106,7 +95,7 @@ fn the_config_gives_the_address_and_the_token_and_no_proxy_is_used() {
         let mut command = ragfs(words);
         command.env_remove("RAGFS_DATA_URL").env_remove("RAGFS_CTRL_URL").env("SECRET", TOKEN);
         command.envs(["http_proxy", "HTTP_PROXY", "ALL_PROXY"].map(|name| (name, proxy.url())));
-        assert!(output(&mut command).contains(says));
+        assert!(clean_output_of(&mut command).contains(says));
     }
     assert_eq!(proxy.connections(), 0);
 }
@@ -127,7 +116,7 @@ fn status_shows_members_that_are_fenced_silent_or_dead() {
     ]);
     let status = || site.command_with(&["status", "--url", &control.url()]);
 
-    let table = output(&mut status());
+    let table = clean_output_of(&mut status());
     let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
     let rows: Vec<_> = table.lines().map(|line| words(&line.replace(&data, "URL"))).collect();
     assert_eq!(
@@ -137,7 +126,7 @@ fn status_shows_members_that_are_fenced_silent_or_dead() {
     assert!(rows[2].starts_with("1 URL suspect 0.0% - - - - unknown: no answer from"), "{table}");
     assert_eq!(rows[3], "2 URL dead 0.0% - - - - -");
 
-    let members = &output(status().arg("--json")).parse::<Value>().unwrap()["members"];
+    let members = &clean_output_of(status().arg("--json")).parse::<Value>().unwrap()["members"];
     let first = ["status", "share", "hit_ratio", "fenced", "error"].map(|key| &members[0][key]);
     assert_eq!(json!(first), json!(["alive", 1.0, 0.75, "no lease", null]));
     assert!(members[1]["error"].is_string());
@@ -162,7 +151,7 @@ fn doctor_makes_a_round_trip_through_the_provider_with_its_token() {
     ] {
         let mut doctor = site.command_with(&words);
         let (code, out, _) =
-            outcome(doctor.env("SECRET", TOKEN).envs(token.map(|token| ("THEIRS", token))));
+            outcome_of(doctor.env("SECRET", TOKEN).envs(token.map(|token| ("THEIRS", token))));
         assert!(code == expected && out.contains(says) && !out.contains(TOKEN), "{out}");
     }
 }

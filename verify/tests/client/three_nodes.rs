@@ -1,10 +1,10 @@
 //! Our client, its commands and the published `percas-client`, against three real nodes.
 
 use ragfs_client::{Bytes, Client, Error, Liveness};
-use ragfs_verify::harness::{Cluster, Shell};
+use ragfs_verify::harness::{Cluster, Shell, clean_output_of};
 use serde_json::Value;
 
-use crate::commands::{assert_fails, command, output};
+use crate::commands::{assert_fails, command};
 use crate::{SMALL, TOKEN, awkward_keys, eventually, patient, run, url};
 
 fn keys() -> Vec<String> {
@@ -80,21 +80,21 @@ fn status_shows_every_member_until_a_stopped_one_is_removed() {
     let (key, id) = (cluster.key_of(2), cluster.id(2));
     let ragfs = |cluster: &Cluster, words: &str| command(&cluster.sites[0], cluster.node(0), words);
     let members = |cluster: &Cluster| {
-        let page: Value = output(&mut ragfs(cluster, "status --json")).parse().unwrap();
+        let page: Value = clean_output_of(&mut ragfs(cluster, "status --json")).parse().unwrap();
         page["members"].as_array().unwrap().clone()
     };
-    output(&mut ragfs(&cluster, &format!("put {key}")));
+    clean_output_of(&mut ragfs(&cluster, &format!("put {key}")));
     assert_eq!(cluster.get(2, &key), Some(Vec::new()));
     let all = members(&cluster);
     assert_eq!(all.iter().map(|member| member["share"].as_f64().unwrap()).sum::<f64>(), 1.0);
     let owner = all.iter().find(|member| member["node_id"] == id).unwrap();
     assert_eq!([&owner["entries"], &owner["hits"]], [1, 1]);
-    assert_eq!(output(&mut ragfs(&cluster, "status")).lines().count(), 4);
+    assert_eq!(clean_output_of(&mut ragfs(&cluster, "status")).lines().count(), 4);
 
     assert_fails(&mut ragfs(&cluster, &format!("remove {id}")), "stop it first");
     cluster.stop(2);
     cluster.wait_for_ring(2);
-    assert_eq!(output(&mut ragfs(&cluster, &format!("remove {}", id.to_uppercase()))), "");
+    assert_eq!(clean_output_of(&mut ragfs(&cluster, &format!("remove {}", id.to_uppercase()))), "");
     run(eventually("it is gone", async || members(&cluster).len() == 2));
 }
 

@@ -1,9 +1,7 @@
 //! Redis in each of its modes.
 
 use ragfs_providers::{RedisConfig, RedisMode, RedisProvider};
-use ragfs_verify::harness::RedisServer;
-
-use crate::eventually;
+use ragfs_verify::harness::{RedisServer, eventually};
 
 pub const MODES: [RedisMode; 3] = [RedisMode::Standalone, RedisMode::Sentinel, RedisMode::Cluster];
 
@@ -53,10 +51,10 @@ fn watched_pair(lines: &str) -> (Vec<RedisServer>, Option<RedisServer>) {
     let primary = RedisServer::with_config(lines);
     let port = primary.addr.port();
     let replica = RedisServer::with_config(&format!("{lines}\nreplicaof 127.0.0.1 {port}"));
-    eventually(|| replica.command(&["ROLE"]).contains("connected"));
+    eventually("the service is ready", || replica.command(&["ROLE"]).contains("connected"));
     let sentinel =
         RedisServer::sentinel(&format!("{lines}\nsentinel monitor main 127.0.0.1 {port} 1"));
-    eventually(|| {
+    eventually("the service is ready", || {
         let replicas = sentinel.command(&["SENTINEL", "REPLICAS", "main"]);
         replicas.contains("master-link-status\nok") && replicas.contains("flags\nslave\n")
     });
@@ -77,7 +75,11 @@ fn cluster(lines: &str) -> Vec<RedisServer> {
         }
     }
     let first = nodes[0].command(&["CLUSTER", "MYID"]);
-    eventually(|| nodes[2].command(&["CLUSTER", "REPLICATE", &first]) == "OK");
-    eventually(|| nodes.iter().all(|node| node.command(&["CLUSTER", "INFO"]).contains("state:ok")));
+    eventually("the service is ready", || {
+        nodes[2].command(&["CLUSTER", "REPLICATE", &first]) == "OK"
+    });
+    eventually("the service is ready", || {
+        nodes.iter().all(|node| node.command(&["CLUSTER", "INFO"]).contains("state:ok"))
+    });
     nodes
 }

@@ -12,8 +12,6 @@ mod redis;
 mod security;
 mod settings;
 
-use std::time::{Duration, Instant};
-
 use futures_lite::future::block_on;
 use ragfs_host::Bytes;
 use ragfs_providers::{CacheProvider, Object, ProviderError, Retention};
@@ -34,13 +32,4 @@ fn hit(value: &'static str) -> Result<Option<Bytes>, ProviderError> {
 
 fn long(object: Object) -> Object {
     Object { retention: Retention::Long, ..object }
-}
-
-#[track_caller]
-fn eventually(mut is_so: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !is_so() {
-        assert!(began.elapsed() < Duration::from_secs(60), "it never came true");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }

@@ -8,13 +8,13 @@ use futures_lite::future::{block_on, poll_once};
 use futures_util::future::join_all;
 use ragfs_host::Bytes;
 use ragfs_providers::{CacheProvider, Object, ProviderError};
-use ragfs_verify::harness::{NativeService, value};
+use ragfs_verify::harness::{NativeService, eventually, value};
 
-use crate::{eventually, get, hit, put};
+use crate::{get, hit, put};
 
 fn open(service: &NativeService, deadline_ms: u64) -> Arc<dyn CacheProvider> {
     let provider = service.config(deadline_ms).open().unwrap();
-    eventually(|| put(&*provider, "first", "").is_ok());
+    eventually("the service is ready", || put(&*provider, "first", "").is_ok());
     provider
 }
 
@@ -41,7 +41,7 @@ fn it_takes_any_size_up_to_its_limit_and_evicts_when_full() {
 
     for n in 1000..1600 {
         let object = object(n, 1 << 20);
-        eventually(|| block_on(provider.put(object.clone())).is_ok());
+        eventually("the service is ready", || block_on(provider.put(object.clone())).is_ok());
     }
     assert!(get(&*provider, "1599") == Ok(Some(object(1599, 1 << 20).value)));
     block_on(provider.close()).unwrap();
@@ -77,7 +77,7 @@ fn a_put_that_timed_out_never_shows_after_a_later_write() {
     let provider = open(&service, 1000);
     let keys = || (0..4).map(|n| Bytes::from(format!("key {n}")));
     for round in 0..4 {
-        eventually(|| get(&*provider, "first").is_ok());
+        eventually("the service is ready", || get(&*provider, "first").is_ok());
         service.pause();
         let late = block_on(join_all(keys().map(|key| provider.put(Object::new(key, "late")))));
         assert!(late.iter().all(Result::is_err));
@@ -88,7 +88,7 @@ fn a_put_that_timed_out_never_shows_after_a_later_write() {
         service.resume();
 
         let objects: Vec<_> = keys().map(|key| Object::new(key, "new")).collect();
-        eventually(|| match round % 2 {
+        eventually("the service is ready", || match round % 2 {
             0 => block_on(provider.put_many(objects.clone())).is_ok(),
             _ => block_on(provider.delete_many(keys().collect())).is_ok(),
         });
@@ -108,7 +108,7 @@ fn it_opens_while_the_service_is_down_and_connects_once_it_is_up() {
     let fault = get(&*provider, "key").unwrap_err().to_string();
     assert!(fault.starts_with("cannot reach the ") && fault.contains("at 127.0.0.1:"), "{fault}");
     service.restart();
-    eventually(|| put(&*provider, "key", "value").is_ok());
+    eventually("the service is ready", || put(&*provider, "key", "value").is_ok());
     assert_eq!(get(&*provider, "key"), hit("value"));
     block_on(provider.close()).unwrap();
 }

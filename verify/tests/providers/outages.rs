@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use futures_lite::future::{block_on, poll_once, zip};
 use ragfs_providers::{CacheProvider, ProviderError, RedisMode};
-use ragfs_verify::harness::RedisServer;
+use ragfs_verify::harness::{RedisServer, eventually};
 
 use crate::deployment::{Deployment, MODES, figure};
-use crate::{eventually, get, hit, put};
+use crate::{get, hit, put};
 
 #[test]
 #[ignore = "needs redis-server"]
@@ -21,7 +21,7 @@ fn it_opens_while_redis_is_down_and_outlives_restarts() {
     for _ in 0..2 {
         assert!(matches!(get(&provider, "key"), Err(ProviderError::Unavailable(_))));
         redis.servers[0].restart();
-        eventually(|| get(&provider, "key") == hit("saved"));
+        eventually("the service is ready", || get(&provider, "key") == hit("saved"));
         put(&provider, "key", "not saved").unwrap();
         redis.servers[0].kill();
     }
@@ -48,14 +48,18 @@ fn no_call_fails_because_redis_closed_the_connection() {
 fn a_slow_reply_times_out_and_the_connection_stays() {
     let redis = Deployment::start(RedisMode::Standalone, "");
     let provider = redis.open(|config| config.command_timeout_ms = 20);
-    eventually(|| put(&provider, "a", "1").and(put(&provider, "b", "2")).is_ok());
+    eventually("the service is ready", || {
+        put(&provider, "a", "1").and(put(&provider, "b", "2")).is_ok()
+    });
     let connections = || figure(&redis.servers[0], "total_connections_received:");
     let before = connections();
     redis.servers[0].pause();
     assert_eq!(get(&provider, "a"), Err(ProviderError::Timeout));
     redis.servers[0].resume();
     // The late reply must not be taken for the next call's.
-    eventually(|| get(&provider, "b").inspect(|b| assert_eq!(*b, Some("2".into()))).is_ok());
+    eventually("the service is ready", || {
+        get(&provider, "b").inspect(|b| assert_eq!(*b, Some("2".into()))).is_ok()
+    });
     assert_eq!(connections(), before + 1, "only the count itself connected");
 }
 
@@ -66,12 +70,12 @@ fn a_long_silence_fails_calls_unsent_until_it_ends() {
     let provider = redis.open(|config| {
         (config.connect_timeout_ms, config.command_timeout_ms) = (500, 20);
     });
-    eventually(|| put(&provider, "key", "before").is_ok());
+    eventually("the service is ready", || put(&provider, "key", "before").is_ok());
     redis.servers[0].pause();
     thread::sleep(Duration::from_secs(4));
     assert_eq!(put(&provider, "key", "during"), Err(ProviderError::Timeout));
     redis.servers[0].resume();
-    eventually(|| get(&provider, "key") == hit("before"));
+    eventually("the service is ready", || get(&provider, "key") == hit("before"));
 }
 
 #[test]
@@ -111,14 +115,16 @@ fn it_follows_a_sentinel_failover_and_outlives_the_sentinels() {
     put(&provider, "key", "before").unwrap();
     let mut sentinel = redis.sentinel.take().unwrap();
     // The old primary stays up, and goes on answering.
-    eventually(|| sentinel.command(&["SENTINEL", "FAILOVER", "main"]) == "OK");
+    eventually("the service is ready", || {
+        sentinel.command(&["SENTINEL", "FAILOVER", "main"]) == "OK"
+    });
     let reaches_new_primary = |value| {
         let new = &redis.servers[1];
         new.command(&["ROLE"]).starts_with("master")
             && put(&provider, "key", value).is_ok()
             && new.command(&["GET", "ragfs-cache:key"]) == value
     };
-    eventually(|| reaches_new_primary("after"));
+    eventually("the service is ready", || reaches_new_primary("after"));
     sentinel.kill();
     thread::sleep(Duration::from_millis(600));
     assert!(reaches_new_primary("alone"));
@@ -152,7 +158,7 @@ fn it_follows_a_cluster_failover() {
     redis.servers[0].kill();
     assert!(!works());
     assert_eq!(redis.servers[2].command(&["CLUSTER", "FAILOVER", "TAKEOVER"]), "OK");
-    eventually(works);
+    eventually("the service is ready", works);
 }
 
 #[test]
@@ -164,6 +170,6 @@ fn it_outlives_a_restart_of_the_whole_cluster() {
     redis.servers.iter_mut().for_each(|node| node.kill());
     assert!(get(&provider, "key").is_err());
     redis.servers.iter_mut().for_each(|node| node.restart());
-    eventually(|| put(&provider, "key", "after").is_ok());
+    eventually("the service is ready", || put(&provider, "key", "after").is_ok());
     assert_eq!(get(&provider, "key"), hit("after"));
 }

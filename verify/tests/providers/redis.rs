@@ -3,9 +3,10 @@
 use futures_lite::future::block_on;
 use ragfs_host::Bytes;
 use ragfs_providers::{CacheProvider, Object, RedisMode};
+use ragfs_verify::harness::eventually;
 
 use crate::deployment::{Deployment, figure};
-use crate::{eventually, get, hit, long, put};
+use crate::{get, hit, long, put};
 
 #[test]
 #[ignore = "needs redis-server"]
@@ -65,7 +66,7 @@ fn replicas_answer_gets_only_when_asked_to() {
         }
         assert_eq!(replica_gets(), 0);
         // A cluster names a replica only some time after it has joined.
-        eventually(|| {
+        eventually("the service is ready", || {
             let provider = redis.open(|config| config.read_from_replica = true);
             put(&provider, "a", "value").unwrap();
             keys.iter().all(|key| get(&provider, key) == hit("value")) && replica_gets() > 0

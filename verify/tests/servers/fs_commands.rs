@@ -5,7 +5,7 @@ use std::io::Read;
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 
-use ragfs_verify::harness::{Server, Shell, Site, value};
+use ragfs_verify::harness::{Server, Shell, Site, clean_output_of, outcome_of, value};
 use serde_json::{Value, json};
 
 use crate::files::{command, root, site, start};
@@ -27,24 +27,11 @@ fn fs_command(site: &Site, url: &str, words: &str) -> Command {
     command
 }
 
-/// The exit code, the output and the errors.
-fn outcome(command: &mut Command) -> (i32, String, String) {
-    let output = command.output().unwrap();
-    let [out, errors] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
-    (output.status.code().unwrap(), out, errors)
-}
-
-fn output(command: &mut Command) -> String {
-    let (code, out, errors) = outcome(command);
-    assert_eq!((code, &*errors), (0, ""), "{command:?}");
-    out
-}
-
 fn files_are_changed_and_shown(shell: Shell) {
     let site = site(shell, "", &[(".hidden", "")]);
     let server = start(&site);
     let fs = |words| fs_command(&site, &server.files_url(), words);
-    let run = |words| output(&mut fs(words));
+    let run = |words| clean_output_of(&mut fs(words));
     let json = |words| run(words).parse::<Value>().unwrap();
     fs::write(site.path().join("source"), "text").unwrap();
     assert_eq!(run("put a/x&y=+%.md source") + &run("mkdir -p b/c") + &run("put b/empty"), "");
@@ -60,12 +47,12 @@ fn files_are_changed_and_shown(shell: Shell) {
     assert_eq!(run("warm a"), "files: 1 (4 B), directories: 1, too large: 0\n");
     assert_eq!(json("warm --json")["files"], 4);
 
-    let (code, out, errors) = outcome(&mut fs("ls --limit 1"));
+    let (code, out, errors) = outcome_of(&mut fs("ls --limit 1"));
     assert!(code == 0 && out == "a/\n" && errors.contains("a limit cut"), "{errors}");
     for (words, cause) in
         [("rm b", "not empty"), ("cat none", "not found"), ("put top root", "cannot read")]
     {
-        let (code, _, errors) = outcome(&mut fs(words));
+        let (code, _, errors) = outcome_of(&mut fs(words));
         assert!(code == 1 && errors.contains(cause) && errors.lines().count() == 1, "{errors}");
     }
     assert_eq!(run("rm -r b") + &run("mv top a/moved") + &run("ls a"), "moved\nx&y=+%.md\n");
@@ -75,9 +62,9 @@ fn put_ls_and_cat_treat_paths_as_the_usual_tools_do(shell: Shell) {
     let site = site(shell, "", &[("a", "text")]);
     let server = start(&site);
     let fs = |words| fs_command(&site, &server.files_url(), words);
-    let run = |words| output(&mut fs(words));
+    let run = |words| clean_output_of(&mut fs(words));
     for words in ["put /new/", "put /new/ -"] {
-        let (code, _, errors) = outcome(&mut fs(words));
+        let (code, _, errors) = outcome_of(&mut fs(words));
         assert!(code == 1 && errors.contains("ends with /"), "{errors}");
     }
     assert!(!root(&site).join("new").exists());
@@ -87,7 +74,7 @@ fn put_ls_and_cat_treat_paths_as_the_usual_tools_do(shell: Shell) {
     assert_eq!(run("ls -l /new/a"), run("stat /new/a"));
     assert_eq!(run("ls a --json").parse::<Value>().unwrap()["entries"][0]["size"], 4);
 
-    let (code, out, errors) = outcome(&mut fs("cat /nope /a /new /new/a"));
+    let (code, out, errors) = outcome_of(&mut fs("cat /nope /a /new /new/a"));
     assert_eq!((code, &*out, errors.lines().count()), (1, "texttext", 2), "{errors}");
     assert!(errors.contains("\"/nope\": not found"), "{errors}");
 }
@@ -96,15 +83,15 @@ fn grep_prints_and_exits_as_grep_does(shell: Shell) {
     let site = site(shell, "", &[("d/a", "pin\npin\n3\n4\n5\nPIN\n"), ("e", "\x1bpin")]);
     let server = start(&site);
     let fs = |words| fs_command(&site, &server.files_url(), words);
-    assert_eq!(output(&mut fs("grep -rn pin")), "/d/a:1:pin\n/d/a:2:pin\n/e:1:\x1bpin\n");
+    assert_eq!(clean_output_of(&mut fs("grep -rn pin")), "/d/a:1:pin\n/d/a:2:pin\n/e:1:\x1bpin\n");
     assert_eq!(
-        output(&mut fs("grep -i -C 1 pin d")),
+        clean_output_of(&mut fs("grep -i -C 1 pin d")),
         "/d/a:1:pin\n/d/a:2:pin\n/d/a-3-3\n--\n/d/a-5-5\n/d/a:6:PIN\n"
     );
-    assert_eq!(outcome(&mut fs("grep needle /")), (1, String::new(), String::new()));
-    assert_eq!(outcome(&mut fs("grep needle --json")).0, 1);
-    assert_eq!(outcome(&mut fs("grep (")).0, 2);
-    assert_eq!(outcome(&mut fs("grep pin none")).0, 2);
+    assert_eq!(outcome_of(&mut fs("grep needle /")), (1, String::new(), String::new()));
+    assert_eq!(outcome_of(&mut fs("grep needle --json")).0, 1);
+    assert_eq!(outcome_of(&mut fs("grep (")).0, 2);
+    assert_eq!(outcome_of(&mut fs("grep pin none")).0, 2);
 }
 
 fn content_streams_through_pipes(shell: Shell) {
@@ -114,10 +101,10 @@ fn content_streams_through_pipes(shell: Shell) {
     let content = value("large", 24 << 20);
     fs::write(root(&site).join("large"), &content).unwrap();
     let mut cat = fs("cat large").stdout(Stdio::piped()).spawn().unwrap();
-    output(fs("put new/copy").stdin(cat.stdout.take().unwrap()));
+    clean_output_of(fs("put new/copy").stdin(cat.stdout.take().unwrap()));
     assert!(cat.wait().unwrap().success());
     assert!(fs::read(root(&site).join("new/copy")).unwrap() == content);
-    assert!(outcome(&mut fs("put new root/large")).2.contains("is a directory"));
+    assert!(outcome_of(&mut fs("put new root/large")).2.contains("is a directory"));
 
     let mut cat = fs("cat large").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     cat.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
@@ -129,8 +116,8 @@ fn the_config_gives_the_address_and_the_token(shell: Shell) {
     let site = site(shell, "server.token_env = 'SECRET'", &[("f", "text")]);
     let server = Server::start(command(&site).env("SECRET", "s3same")).unwrap();
     let fs = |words| fs_command(&site, &server.files_url(), words);
-    assert!(outcome(&mut fs("cat f")).2.contains("RAGFS_TOKEN"));
-    assert_eq!(output(fs("cat f").env("RAGFS_TOKEN", "s3same")), "text");
+    assert!(outcome_of(&mut fs("cat f")).2.contains("RAGFS_TOKEN"));
+    assert_eq!(clean_output_of(fs("cat f").env("RAGFS_TOKEN", "s3same")), "text");
 
     let config =
         format!("[server]\nlisten_files_addr = '{}'\ntoken_env = 'SECRET'", server.files.unwrap());
@@ -138,7 +125,7 @@ fn the_config_gives_the_address_and_the_token(shell: Shell) {
     let not_a_proxy = format!("http://{}", server.ctrl);
     for words in ["cat f", "cat f -c .ragfs/config.toml"] {
         let env = [("SECRET", "s3same"), ("http_proxy", &not_a_proxy), ("ALL_PROXY", &not_a_proxy)];
-        assert_eq!(output(fs(words).env_remove("RAGFS_URL").envs(env)), "text");
+        assert_eq!(clean_output_of(fs(words).env_remove("RAGFS_URL").envs(env)), "text");
     }
 }
 
@@ -154,7 +141,7 @@ fn a_wrong_address_is_explained(shell: Shell) {
         (format!("http://me:s3same@{}", server.ctrl), "must be like"),
     ] {
         let (code, _, errors) =
-            outcome(fs_command(&site, &server.files_url(), "ls --url").arg(url));
+            outcome_of(fs_command(&site, &server.files_url(), "ls --url").arg(url));
         assert!(code == 1 && errors.contains(cause) && !errors.contains("s3same"), "{errors}");
     }
 }

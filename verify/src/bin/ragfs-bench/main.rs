@@ -1,21 +1,22 @@
-//! Benchmarks the servers beside their peers, in one run. `docs/performance.md` has the method.
+//! Benchmarks ragfs beside its peers, in one run. `docs/performance.md` has the method.
 
 mod c;
-mod client;
-mod cluster;
 mod files;
-mod http;
+mod fio;
+mod library;
 #[cfg(any(feature = "mooncake", feature = "yuanrong"))]
 mod native;
-mod nginx;
-mod resp;
-mod scale;
+mod report;
+mod servers;
 mod traces;
-mod wrk;
+mod wide;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
+
+use self::report::{Chart, Table};
 
 /// Benchmarks ragfs beside its peers. `docs/performance.md` says what it needs.
 #[derive(Parser)]
@@ -23,11 +24,11 @@ use clap::{Parser, ValueEnum};
 struct Args {
     /// The benchmarks to run. With none, all.
     suites: Vec<Suite>,
-    /// How often each row is measured, in turns with the others.
+    /// How often each row is measured, in turns with its peers.
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..=100))]
     rounds: u32,
     /// The length of one measurement.
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=600))]
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u32).range(1..=600))]
     seconds: u32,
     /// The core for the server.
     #[arg(long, default_value_t = 0)]
@@ -37,17 +38,26 @@ struct Args {
     load_core: usize,
     /// Files of `key,size` lines, plain or `.xz`, whose miss ratios `traces` gives.
     #[arg(long, num_args = 1.., required_if_eq("suites", "traces"))]
-    trace: Vec<std::path::PathBuf>,
+    trace: Vec<PathBuf>,
+    /// A directory to draw each chart in, if all of its benchmarks are run.
+    #[arg(long)]
+    charts: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Suite {
-    /// Requests a second, as a share of nginx's.
+    /// The store in one process, beside cache2, foyer and fio.
+    Library,
+    /// Requests a second, beside nginx.
     Http,
-    /// Redis commands, beside redis-server.
+    /// The slowest disk GETs under writes, beside the foyer engine.
+    Tail,
+    /// Redis commands, beside redis-server and memcached.
     Resp,
     /// Ten million entries in 128 MiB, and their recovery.
     Scale,
+    /// Each tier's miss ratio on each `--trace`, beside LRU and S3-FIFO.
+    Traces,
     /// What a cluster costs a key's owner, and how long a death stops writes.
     Cluster,
     /// The Rust client's CPU for a get, beside `percas-client`'s.
@@ -62,11 +72,61 @@ enum Suite {
     Local,
     /// The wheel, beside OpenViking's binding and diskcache.
     Python,
-    /// Each tier's miss ratio on each `--trace`, beside LRU and S3-FIFO.
-    Traces,
+    /// Values of 16 bytes to 16 MiB, through each interface.
+    Sizes,
+    /// 1 to 5,000 connections, beside nginx and redis-server.
+    Connections,
+    /// Large trees and directories, through each interface.
+    Trees,
     /// Hits in Mooncake or Yuanrong, beside the bare SDK's. `verify/native.sh --bench` runs it.
     #[cfg(any(feature = "mooncake", feature = "yuanrong"))]
     Native,
+}
+
+const CHARTS: [(&str, &[Suite]); 2] = [
+    ("store.svg", &[Suite::Library, Suite::Http, Suite::Tail, Suite::Resp]),
+    ("files.svg", &[Suite::Redis, Suite::Local, Suite::Python]),
+];
+
+impl Suite {
+    /// Prints its tables, and returns those for its chart.
+    fn run(self, args: &Args) -> Vec<Table> {
+        match self {
+            Self::Library => return library::run(args),
+            Self::Http => return servers::http::run(args),
+            Self::Tail => return servers::tail::run(args),
+            Self::Resp => return servers::resp::run(args),
+            Self::Redis => return vec![files::in_redis(args)],
+            Self::Local => return vec![files::on_disk(args)],
+            Self::Python => return vec![files::from_python(args)],
+            Self::Scale => servers::scale::run(args),
+            Self::Traces => traces::run(args),
+            Self::Cluster => servers::cluster::run(args),
+            Self::Client => servers::client::run(args),
+            Self::C => c::run(args),
+            Self::S3 => files::over_s3(args),
+            Self::Sizes => wide::sizes(args),
+            Self::Connections => {
+                servers::http::connections(args);
+                servers::resp::connections(args);
+            }
+            Self::Trees => wide::trees(args),
+            #[cfg(any(feature = "mooncake", feature = "yuanrong"))]
+            Self::Native => native::run(args),
+        }
+        Vec::new()
+    }
+}
+
+impl Args {
+    /// What each round gives. A round measures ragfs and its peers, one after the other.
+    fn in_turns<T>(&self, round: impl FnMut() -> T) -> Vec<T> {
+        std::iter::repeat_with(round).take(self.rounds as usize).collect()
+    }
+
+    fn wants(&self, suite: &Suite) -> bool {
+        self.suites.is_empty() || self.suites.contains(suite)
+    }
 }
 
 fn main() -> ExitCode {
@@ -75,54 +135,22 @@ fn main() -> ExitCode {
         eprintln!("ragfs-bench: build it with --release");
         return ExitCode::FAILURE;
     }
-    let is_wanted = |suite| args.suites.is_empty() || args.suites.contains(&suite);
-    if is_wanted(Suite::Http) {
-        http::run(&args);
-    }
-    if is_wanted(Suite::Resp) {
-        resp::run(&args);
-    }
-    if is_wanted(Suite::Scale) {
-        scale::run(&args);
-    }
-    if is_wanted(Suite::Cluster) {
-        cluster::run(&args);
-    }
-    if is_wanted(Suite::Client) {
-        client::run(&args);
-    }
-    if is_wanted(Suite::C) {
-        c::run(&args);
-    }
-    if is_wanted(Suite::S3) {
-        files::over_s3(&args);
-    }
-    if is_wanted(Suite::Redis) {
-        files::in_redis(&args);
-    }
-    if is_wanted(Suite::Local) {
-        files::on_disk(&args);
-    }
-    if is_wanted(Suite::Python) {
-        files::from_python(&args);
-    }
-    if is_wanted(Suite::Traces) && !args.trace.is_empty() {
-        traces::run(&args);
-    }
-    #[cfg(any(feature = "mooncake", feature = "yuanrong"))]
-    if is_wanted(Suite::Native) {
-        native::run(&args);
+    servers::allow_many_connections();
+    let mut charts = CHARTS.map(|_| Chart::default());
+    for suite in Suite::value_variants().iter().filter(|suite| args.wants(suite)) {
+        let tables = suite.run(&args);
+        let Some(at) = CHARTS.iter().position(|(_, suites)| suites.contains(suite)) else {
+            continue;
+        };
+        let (name, suites) = CHARTS[at];
+        charts[at].extend(tables);
+        let is_whole = suites.last() == Some(suite) && suites.iter().all(|suite| args.wants(suite));
+        if let Some(path) = args.charts.as_ref().filter(|_| is_whole).map(|dir| dir.join(name))
+            && let Err(error) = charts[at].draw(&path)
+        {
+            eprintln!("ragfs-bench: cannot draw {}: {error}", path.display());
+            return ExitCode::FAILURE;
+        }
     }
     ExitCode::SUCCESS
-}
-
-/// The median, least and greatest.
-fn spread(samples: impl Iterator<Item = f64>) -> [f64; 3] {
-    let mut samples: Vec<f64> = samples.collect();
-    samples.sort_by(f64::total_cmp);
-    [samples[samples.len() / 2], samples[0], samples[samples.len() - 1]]
-}
-
-fn verdict(is_met: bool) -> &'static str {
-    if is_met { "met" } else { "MISSED" }
 }

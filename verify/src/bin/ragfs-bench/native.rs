@@ -8,9 +8,10 @@ use ragfs_providers::native::Name;
 use ragfs_providers::{CacheProvider, NativeProvider, Object, ProviderConfig};
 use ragfs_verify::harness::{NativeService, value};
 
-use crate::{Args, spread, verdict};
+use crate::Args;
+use crate::report::{Table, Unit, median};
 
-const TARGET: f64 = 1.25;
+const TARGET: f64 = 0.8;
 /// A file two directories down comes with this many tokens.
 const TOKENS: usize = 5;
 
@@ -25,8 +26,7 @@ pub fn run(args: &Args) {
     };
     let sdk = block_on(provider.bare()).unwrap();
 
-    println!("\n| hit in {} | provider, µs | SDK, µs | ratio (range) | target |", service.name);
-    println!("|---|--:|--:|---|---|");
+    let mut table = Table::new(&format!("A hit in {}", service.name), Unit::Cost("µs"));
     for kib in [1, 64, 1024] {
         let object =
             |n| Object::new(format!("{n}"), value("v", if n == 0 { kib << 10 } else { 8 }));
@@ -36,14 +36,8 @@ pub fn run(args: &Args) {
         block_on(provider.put_many(objects)).unwrap();
 
         let ours = || block_on(provider.get_many(keys.clone())).unwrap();
-        let round = |_| [time(args, ours), time(args, || sdk.get(&names).unwrap())];
-        let rounds: Vec<_> = (0..args.rounds).map(round).collect();
-        let [ours, bare] = [0, 1].map(|at| spread(rounds.iter().map(|times| times[at]))[0]);
-        let [ratio, low, high] = spread(rounds.iter().map(|[ours, bare]| ours / bare));
-        let verdict = verdict(ratio <= TARGET);
-        println!(
-            "| {kib} KiB | {ours:.0} | {bare:.0} | {ratio:.2} ({low:.2}-{high:.2}) | {TARGET} {verdict} |"
-        );
+        let rounds = args.in_turns(|| [time(args, ours), time(args, || sdk.get(&names).unwrap())]);
+        table.row(&format!("{kib} KiB"), "the SDK", rounds, Some(TARGET));
     }
     drop(sdk);
     block_on(provider.close()).unwrap();
@@ -57,5 +51,5 @@ fn time(args: &Args, fetch: impl Fn() -> Vec<Option<Bytes>>) -> f64 {
         began.elapsed().as_secs_f64() * 1e6
     };
     let (began, seconds) = (Instant::now(), f64::from(args.seconds) / 3.0);
-    spread((0..).take_while(|&run| run < 5 || began.elapsed().as_secs_f64() < seconds).map(once))[0]
+    median((0..).take_while(|&run| run < 5 || began.elapsed().as_secs_f64() < seconds).map(once))
 }

@@ -7,14 +7,17 @@ use std::process::Command;
 use ragfs_host::{BlockingStore, Options};
 use ragfs_verify::harness::{output_of, scratch_dir};
 
-use crate::{Args, verdict};
+use crate::Args;
+use crate::report::{header, verdict};
 
 /// Large enough that the smallest cache is a store with the usual four logs.
 const VALUE: [u8; 8 << 10] = [7; 8 << 10];
 
 pub fn run(args: &Args) {
-    println!("\n| trace | room | LRU | disk tier | target | S3-FIFO | RAM tier | target |");
-    println!("|---|--:|--:|--:|---|--:|--:|---|");
+    if args.trace.is_empty() {
+        return println!("\nThe miss ratios are left out, as there is no `--trace`.");
+    }
+    header(&["Trace", "room", "LRU", "disk tier", "target", "S3-FIFO", "RAM tier", "target"]);
     for path in &args.trace {
         let trace = read(path);
         let keys = trace.iter().collect::<HashSet<_>>().len();

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use ragfs_verify::harness::{Server, Shell, Site};
+use ragfs_verify::harness::{Server, Shell, Site, clean_output_of};
 
 use super::{PORT, start};
 use crate::SMALL;
@@ -18,13 +18,6 @@ for_both_shells!(
 );
 
 /// All that the command prints. It must succeed.
-fn output(command: &mut Command) -> String {
-    let output = command.output().expect("the program is installed");
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success(), "{said}");
-    said
-}
-
 fn tool(name: &str, server: &Server, args: &str) -> Command {
     let mut command = Command::new(name);
     command.args(["-h", "127.0.0.1", "-p", &server.resp.unwrap().port().to_string()]);
@@ -34,7 +27,7 @@ fn tool(name: &str, server: &Server, args: &str) -> Command {
 
 fn redis_cli(shell: Shell) {
     let (site, server) = start(shell, "");
-    let cli = |args| output(&mut tool("redis-cli", &server, args));
+    let cli = |args| clean_output_of(&mut tool("redis-cli", &server, args));
     assert_eq!(cli("set k v ex 100"), "OK\n");
     assert_eq!(cli("-3 --no-raw mget k nothing"), "1) \"v\"\n2) (nil)\n");
     assert!(cli("-3 info server").contains("ragfs_version:"));
@@ -42,8 +35,9 @@ fn redis_cli(shell: Shell) {
     let path = site.path().join("commands");
     std::fs::write(&path, (0..5000).map(|n| format!("SET {n} {n}\r\n")).collect::<String>())
         .unwrap();
-    let said =
-        output(tool("redis-cli", &server, "--pipe").stdin(std::fs::File::open(path).unwrap()));
+    let said = clean_output_of(
+        tool("redis-cli", &server, "--pipe").stdin(std::fs::File::open(path).unwrap()),
+    );
     assert!(said.contains("errors: 0, replies: 5000"), "{said}");
     assert_eq!(cli("dbsize"), "5001\n");
 }
@@ -51,7 +45,7 @@ fn redis_cli(shell: Shell) {
 fn redis_benchmark(shell: Shell) {
     let (_site, server) = start(shell, "");
     let args = "-q -n 3200 -c 10 -P 32 -r 100 -t ping,set,get,mset";
-    let said = output(&mut tool("redis-benchmark", &server, args));
+    let said = clean_output_of(&mut tool("redis-benchmark", &server, args));
     assert_eq!(said.matches("requests per second").count(), 5, "{said}");
     assert!(!said.contains("WARNING"), "{said}");
     assert_eq!(server.metric("ragfs_resp_errors_total"), 0);
@@ -63,5 +57,5 @@ fn redis_py(shell: Shell) {
     let verify = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut python = Command::new(verify.join("../target/python-tests/bin/python"));
     let url = format!("redis://:sesame@{}/0", server.resp.unwrap());
-    output(python.arg(verify.join("peers/check_redis_py.py")).arg(url));
+    clean_output_of(python.arg(verify.join("peers/check_redis_py.py")).arg(url));
 }

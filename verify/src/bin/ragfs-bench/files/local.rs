@@ -10,10 +10,11 @@ use ragfs_verify::harness::scratch_dir;
 use tempfile::TempDir;
 
 use super::{Work, cached, write_corpus};
-use crate::{Args, spread, verdict};
+use crate::Args;
+use crate::report::{Table, Unit};
 
-/// Ratios up to this are noise.
-const TARGET: f64 = 1.05;
+/// 5% slower is noise.
+const TARGET: f64 = 1.0 / 1.05;
 
 pub(super) fn corpus() -> (TempDir, Arc<LocalFs>) {
     let dir = scratch_dir();
@@ -24,7 +25,7 @@ pub(super) fn corpus() -> (TempDir, Arc<LocalFs>) {
     (dir, backend)
 }
 
-pub fn on_disk(args: &Args) {
+pub fn on_disk(args: &Args) -> Table {
     let ((_dir, backend), store_dir) = (corpus(), scratch_dir());
     let caches = [
         cached(backend.clone(), Arc::new(MemoryProvider::new(256 << 20).unwrap())),
@@ -33,20 +34,15 @@ pub fn on_disk(args: &Args) {
             Arc::new(StoreProvider::open(&Options::new(store_dir.path())).unwrap()),
         ),
     ];
-    println!(
-        "\n| local directory | cache off, µs | `memory`, of that | `store`, of that | target |"
-    );
-    println!("|---|--:|---|---|---|");
+    let mut table = Table::new("A local directory", Unit::Cost("µs"));
     let reads = [1, 64, 1024].map(|kib| Work::Read { kib });
     for work in reads.into_iter().chain([Work::List, Work::Tree, Work::Grep]) {
-        let round = |_| (work.time(&*backend), caches.each_ref().map(|fs| work.time(fs)));
-        let rounds: Vec<_> = (0..args.rounds).map(round).collect();
-        let ratios = [0, 1].map(|cache| spread(rounds.iter().map(|(off, on)| on[cache] / off)));
-        let [memory, store] =
-            ratios.map(|[ratio, low, high]| format!("{ratio:.2} ({low:.2}-{high:.2})"));
-        let off = spread(rounds.iter().map(|(off, _)| *off))[0];
-        let verdict = verdict(ratios.iter().all(|ratio| ratio[0] <= TARGET));
-        println!("| {} | {off:.1} | {memory} | {store} | {TARGET} {verdict} |", work.name());
+        let rounds =
+            args.in_turns(|| (caches.each_ref().map(|fs| work.time(fs)), work.time(&*backend)));
+        for (at, provider) in ["memory", "store"].into_iter().enumerate() {
+            let pairs = rounds.iter().map(|&(on, off)| [on[at], off]);
+            table.row(&format!("{}, `{provider}`", work.name()), "no cache", pairs, Some(TARGET));
+        }
     }
     for metrics in caches.map(|fs| fs.metrics()) {
         assert!(
@@ -54,4 +50,5 @@ pub fn on_disk(args: &Args) {
             "the warm runs were not all hits: {metrics:?}"
         );
     }
+    table
 }

@@ -17,9 +17,9 @@ pub use self::local::on_disk;
 pub use self::python::from_python;
 pub use self::redis::in_redis;
 pub use self::s3::over_s3;
-use crate::spread;
+use crate::report::median;
 
-const LINE: &str = "Pack my box with five dozen liquor jugs, and then pack another.\n";
+pub const LINE: &str = "Pack my box with five dozen liquor jugs, and then pack another.\n";
 const DIRS: usize = 20;
 const FILES: usize = 2_000;
 
@@ -74,7 +74,7 @@ impl Work {
         let began = Instant::now();
         let samples =
             (0..).take_while(|&run| run < 5 || began.elapsed() < Duration::from_millis(300));
-        spread(samples.map(|_| seconds(|| self.run(fs, &at)) * 1e6))[0]
+        median(samples.map(|_| seconds(|| self.run(fs, &at)) * 1e6))
     }
 }
 
@@ -95,15 +95,15 @@ fn write_corpus(fs: &dyn FileSystem) {
     block_on(stream::iter(corpus.chain(single)).for_each_concurrent(8, write));
 }
 
-fn cached(backend: Arc<dyn FileSystem>, provider: Arc<dyn CacheProvider>) -> CachedFileSystem {
+pub fn cached(backend: Arc<dyn FileSystem>, provider: Arc<dyn CacheProvider>) -> CachedFileSystem {
     CachedFileSystem::new(backend, provider, CacheOptions::default()).unwrap()
 }
 
-fn path(text: &str) -> FsPath {
+pub fn path(text: &str) -> FsPath {
     text.parse().unwrap()
 }
 
-fn seconds(work: impl FnOnce()) -> f64 {
+pub fn seconds(work: impl FnOnce()) -> f64 {
     let began = Instant::now();
     work();
     began.elapsed().as_secs_f64()

@@ -7,7 +7,8 @@ use ragfs_verify::harness::{PythonPackage, output_of, python_with_openviking};
 use serde_json::{Value, json};
 
 use super::local;
-use crate::{Args, spread, verdict};
+use crate::Args;
+use crate::report::{Table, Unit};
 
 /// The microseconds of each of `works`.
 pub(super) fn time(
@@ -21,7 +22,7 @@ pub(super) fn time(
     serde_json::from_str(&output_of(&mut python)).unwrap()
 }
 
-pub fn from_python(args: &Args) {
+pub fn from_python(args: &Args) -> Table {
     let ((dir, _), package) = (local::corpus(), PythonPackage::build());
     let uncached = ["read 1 KiB", "list 100", "tree", "glob", "grep"];
     // Its fastest cache, which later versions have dropped.
@@ -38,24 +39,17 @@ pub fn from_python(args: &Args) {
         ("OpenViking, `memory`", "0.4.17.1", "openviking", memory, &["read 64 KiB"], 20.0),
         ("diskcache", "0.5.2", "diskcache", json!({}), &["1,000 gets"], 5.0),
     ];
-    println!("\n| from Python | ragfs, µs | peer | its µs | times as fast (range) | target |");
-    println!("|---|--:|---|--:|---|---|");
+    let mut table = Table::new("Python", Unit::Cost("µs"));
     for (peer, version, who, settings, works, target) in peers {
-        let round = |_| {
+        let rounds = args.in_turns(|| {
             let ours =
                 time(package.python(), "ragfs", &json!({"provider": "memory"}), dir.path(), works);
             (ours, time(python_with_openviking(version), who, &settings, dir.path(), works))
-        };
-        let rounds: Vec<_> = (0..args.rounds).map(round).collect();
+        });
         for (at, work) in works.iter().enumerate() {
-            let ours = spread(rounds.iter().map(|(ours, _)| ours[at]))[0];
-            let theirs = spread(rounds.iter().map(|(_, theirs)| theirs[at]))[0];
-            let [ratio, low, high] =
-                spread(rounds.iter().map(|(ours, theirs)| theirs[at] / ours[at]));
-            let verdict = verdict(ratio >= target);
-            println!(
-                "| {work} | {ours:.1} | {peer} | {theirs:.1} | {ratio:.1} ({low:.1}-{high:.1}) | {target} {verdict} |"
-            );
+            let pairs = rounds.iter().map(|(ours, theirs)| [ours[at], theirs[at]]);
+            table.row(work, peer, pairs, Some(target));
         }
     }
+    table
 }

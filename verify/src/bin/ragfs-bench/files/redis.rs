@@ -7,13 +7,14 @@ use ragfs_verify::harness::{RedisServer, python_with_openviking};
 use serde_json::json;
 
 use super::{Work, cached, local, python};
-use crate::{Args, spread, verdict};
+use crate::Args;
+use crate::report::{Table, Unit};
 
 /// Each with its target.
 const WORKS: [(Work, f64); 3] =
-    [(Work::Read { kib: 1 }, 0.5), (Work::Read { kib: 64 }, 0.2), (Work::Grep, 0.1)];
+    [(Work::Read { kib: 1 }, 2.0), (Work::Read { kib: 64 }, 5.0), (Work::Grep, 10.0)];
 
-pub fn in_redis(args: &Args) {
+pub fn in_redis(args: &Args) -> Table {
     let ((dir, backend), server) = (local::corpus(), RedisServer::start());
     let config = RedisConfig {
         endpoints: vec![server.url()],
@@ -29,24 +30,17 @@ pub fn in_redis(args: &Args) {
         "redis": {"endpoints": [server.url()], "command_timeout_ms": 1_000},
     });
     let names = WORKS.map(|(work, _)| work.name());
-    let round = |_| {
+    let rounds = args.in_turns(|| {
         let (peer, names) = (python_with_openviking("0.5.2"), names.each_ref().map(String::as_str));
         let theirs = python::time(peer, "openviking", &cache, dir.path(), &names);
         (WORKS.map(|(work, _)| work.time(&fs)), theirs)
-    };
-    let rounds: Vec<_> = (0..args.rounds).map(round).collect();
+    });
     assert!(fs.metrics().misses + fs.metrics().bypasses < 2_100, "the warm runs were not all hits");
 
-    println!(
-        "\n| hit in Redis | ragfs, µs | OpenViking, µs | ratio (range) | target |\n|---|--:|--:|---|---|"
-    );
+    let mut table = Table::new("A hit in Redis", Unit::Cost("µs"));
     for (at, (work, target)) in WORKS.into_iter().enumerate() {
-        let ours = spread(rounds.iter().map(|(ours, _)| ours[at]))[0];
-        let theirs = spread(rounds.iter().map(|(_, theirs)| theirs[at]))[0];
-        let [ratio, low, high] = spread(rounds.iter().map(|(ours, theirs)| ours[at] / theirs[at]));
-        let (name, verdict) = (work.name(), verdict(ratio <= target));
-        println!(
-            "| {name} | {ours:.0} | {theirs:.0} | {ratio:.2} ({low:.2}-{high:.2}) | {target} {verdict} |"
-        );
+        let pairs = rounds.iter().map(|(ours, theirs)| [ours[at], theirs[at]]);
+        table.row(&work.name(), "OpenViking", pairs, Some(target));
     }
+    table
 }

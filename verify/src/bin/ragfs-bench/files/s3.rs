@@ -10,7 +10,8 @@ use ragfs_providers::StoreProvider;
 use ragfs_verify::harness::{Proxy, S3Server, scratch_dir};
 
 use super::{DIRS, Work, cached, seconds, write_corpus};
-use crate::{Args, spread, verdict};
+use crate::Args;
+use crate::report::{header, spread, verdict};
 
 struct Sample {
     seconds: f64,
@@ -40,7 +41,7 @@ pub fn over_s3(args: &Args) {
         let listings = requests.iter().filter(|request| request.operation() == "LIST").count();
         Sample { seconds, listings, others: requests.len() - listings }
     };
-    let round = |_| {
+    let rounds = args.in_turns(|| {
         let dir = scratch_dir();
         let start = || {
             let store = StoreProvider::open(&Options::new(dir.path())).unwrap();
@@ -60,20 +61,15 @@ pub fn over_s3(args: &Args) {
         let crowd =
             measure(&|| std::thread::scope(|scope| (0..100).for_each(|_| _ = scope.spawn(reader))));
         [cold, warm, tree, restarted, crowd]
-    };
-    let rounds: Vec<_> = (0..args.rounds).map(round).collect();
+    });
 
-    println!(
-        "\n| S3, 20 ms away | ms (range) | listings | other requests | target |\n|---|---|--:|--:|---|"
-    );
+    header(&["S3, 20 ms away", "ms (range)", "listings", "other requests", "target"]);
     for (at, (name, target, is_met)) in ROWS.into_iter().enumerate() {
         let samples = || rounds.iter().map(|round| &round[at]);
-        let [millis, low, high] = spread(samples().map(|sample| sample.seconds * 1e3));
+        let millis = spread(samples().map(|sample| sample.seconds * 1e3));
         let listings = samples().map(|sample| sample.listings).max().unwrap_or(0);
         let others = samples().map(|sample| sample.others).max().unwrap_or(0);
         let verdict = verdict(samples().all(is_met));
-        println!(
-            "| {name} | {millis:.1} ({low:.1}-{high:.1}) | {listings} | {others} | {target}: {verdict} |"
-        );
+        println!("| {name} | {millis} | {listings} | {others} | {target}: {verdict} |");
     }
 }

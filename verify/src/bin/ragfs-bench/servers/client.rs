@@ -4,21 +4,22 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use ragfs_verify::harness::{Server, Shell, Site, value};
+use ragfs_verify::harness::{Server, Shell, value};
 use rustix::time::{ClockId, clock_gettime};
 use tokio::task::{LocalSet, spawn_local};
 
-use crate::{Args, spread, verdict};
+use super::Pinned;
+use crate::Args;
+use crate::report::{Table, Unit};
 
 const KEYS: usize = 500;
 /// A value's KiB, and the tasks that get at once.
 const WORKS: [(usize, usize); 3] = [(1, 1), (1, 32), (64, 32)];
 
 pub fn run(args: &Args) {
-    let (site, core) = (Site::new(Shell::Tokio, ""), args.server_core.to_string());
-    let server = Server::start(&mut site.command_under(&["taskset", "-c", &core])).unwrap();
+    let pinned = Pinned::start(args, Shell::Tokio, "");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    LocalSet::new().block_on(&runtime, compare(args, &server));
+    LocalSet::new().block_on(&runtime, compare(args, &pinned.server));
 }
 
 async fn compare(args: &Args, server: &Server) {
@@ -29,23 +30,16 @@ async fn compare(args: &Args, server: &Server) {
     let get_ours = async move |key: &str| Some(ours.get(key).await.unwrap()?.len());
     let get_theirs = async move |key: &str| Some(theirs.get(key).await.unwrap()?.len());
 
-    println!("\n| client's get | ragfs, CPU µs | percas-client, CPU µs | ratio (range) | target |");
-    println!("|---|--:|--:|---|---|");
+    let mut table = Table::new("The client's get", Unit::Cost("CPU µs"));
     for (kib, tasks) in WORKS {
         let mut filler = server.client();
         keys().for_each(|key| filler.put(&key, value(&key, kib << 10)));
         let mut rounds = Vec::new();
         for _ in 0..args.rounds {
             let ours = cpu_micros(args, tasks, kib, &get_ours).await;
-            rounds.push((ours, cpu_micros(args, tasks, kib, &get_theirs).await));
+            rounds.push([ours, cpu_micros(args, tasks, kib, &get_theirs).await]);
         }
-        let ours = spread(rounds.iter().map(|&(ours, _)| ours))[0];
-        let theirs = spread(rounds.iter().map(|&(_, theirs)| theirs))[0];
-        let [ratio, low, high] = spread(rounds.iter().map(|(ours, theirs)| ours / theirs));
-        let (name, verdict) = (format!("{kib} KiB, {tasks} at once"), verdict(ratio <= 1.0));
-        println!(
-            "| {name} | {ours:.1} | {theirs:.1} | {ratio:.2} ({low:.2}-{high:.2}) | 1.00 {verdict} |"
-        );
+        table.row(&format!("{kib} KiB, {tasks} at once"), "percas-client", rounds, Some(1.0));
     }
 }
 

@@ -3,22 +3,23 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use ragfs_verify::harness::{Client, Cluster, Server, Shell, Site, eventually, value};
+use ragfs_verify::harness::{Client, Cluster, Server, Shell, Site, eventually, output_of, value};
 use rustix::process::Signal;
 
-use crate::http::measure;
-use crate::wrk::Load;
-use crate::{Args, spread, verdict};
+use super::http::measure;
+use super::wrk::Load;
+use crate::Args;
+use crate::report::{Table, Unit, header, spread, verdict};
 
 const CONFIG: &str = "server.threads = 1";
 const KEYS: usize = 1_000;
 
 pub fn run(args: &Args) {
     own_keys(args);
-    println!("\n| until all keys take writes | seconds (range) | target |\n|---|---|---|");
+    header(&["Until all keys take writes", "seconds (range)", "target"]);
     for (death, signal) in [("SIGKILL", Signal::KILL), ("SIGSTOP, so no refusal", Signal::STOP)] {
-        let [median, low, high] = spread((0..args.rounds).map(|_| fail_over(signal)));
-        println!("| {death} | {median:.1} ({low:.1}-{high:.1}) | 12 {} |", verdict(high <= 12.0));
+        let seconds = spread(args.in_turns(|| fail_over(signal)));
+        println!("| {death} | {seconds} | 12 {} |", verdict(seconds.high <= 12.0));
     }
 }
 
@@ -33,28 +34,18 @@ fn own_keys(args: &Args) {
         let mut client = server.client();
         owned.iter().for_each(|n| client.put(&format!("key-{n}"), value("value", 1024)));
     }
-    println!(
-        "| own keys | alone, CPU µs | one of three | ratio (range) | target |\n|---|--:|--:|---|---|"
-    );
+    let mut table = Table::new("Own keys, on one node of three", Unit::Cost("CPU µs"));
     for (name, method, body_len) in [("GET 1 KiB, RAM", "GET", 0), ("PUT 1 KiB", "PUT", 1024)] {
-        let load = Load { method, keys: KEYS, numbers: &owned, body_len };
-        let cost =
-            |server: &Server| measure(args, &server.process, server.data, Some(load)).cpu_micros;
-        let pairs = Vec::from_iter((0..args.rounds).map(|_| [alone, member].map(cost)));
-        let [alone, member] = [0, 1].map(|at| spread(pairs.iter().map(|pair| pair[at]))[0]);
-        let [ratio, low, high] = spread(pairs.iter().map(|[alone, member]| member / alone));
-        let verdict = verdict(ratio <= 1.05);
-        println!(
-            "| {name} | {alone:.1} | {member:.1} | {ratio:.2} ({low:.2}-{high:.2}) | 1.05 {verdict} |"
-        );
+        let load = Load { method, numbers: &owned, body_len, ..Load::gets(KEYS) };
+        let cost = |server: &Server| measure(args, &server.process, server.data, load).cpu_micros;
+        let rounds = args.in_turns(|| [member, alone].map(cost));
+        table.row(name, "a node alone", rounds, Some(1.0 / 1.05));
     }
 }
 
 fn pin(server: &Server, core: usize) {
     let pid = server.process.pid().as_raw_nonzero().to_string();
-    let taskset =
-        Command::new("taskset").args(["-a", "-p", "-c", &core.to_string(), &pid]).output();
-    assert!(taskset.is_ok_and(|output| output.status.success()), "taskset is installed");
+    output_of(Command::new("taskset").args(["-a", "-p", "-c", &core.to_string(), &pid]));
 }
 
 fn fail_over(signal: Signal) -> f64 {

@@ -2,11 +2,13 @@
 
 use std::net::SocketAddr;
 
-use ragfs_verify::harness::{Process, Server, Shell, Site, value};
+use ragfs_verify::harness::{Process, value};
 
-use crate::nginx::Nginx;
-use crate::wrk::{self, Load};
-use crate::{Args, spread, verdict};
+use super::Pinned;
+use super::nginx::Nginx;
+use super::wrk::{self, Load};
+use crate::Args;
+use crate::report::{Table, Unit, figure, median};
 
 struct Work {
     name: &'static str,
@@ -15,113 +17,97 @@ struct Work {
     /// The length of the values to put first.
     fill_len: Option<usize>,
     is_from_disk: bool,
-    target: f64,
+    target: Option<f64>,
 }
 
-const WORKS: [Work; 3] = [
-    Work {
-        name: "GET 4 KiB, disk",
-        config: "storage.disk_capacity = '1 GiB'\nstorage.cache2.l1_capacity = 0",
-        load: Load { method: "GET", keys: 100_000, numbers: &[], body_len: 0 },
-        fill_len: Some(4096),
-        is_from_disk: true,
-        target: 0.50,
-    },
-    Work {
-        name: "PUT 4 KiB",
-        config: "",
-        load: Load { method: "PUT", keys: 10_000, numbers: &[], body_len: 4096 },
-        fill_len: None,
-        is_from_disk: false,
-        target: 0.66,
-    },
-    Work {
-        name: "GET 1 KiB, RAM",
-        config: "",
-        load: Load { method: "GET", keys: 1_000, numbers: &[], body_len: 0 },
-        fill_len: Some(1024),
-        is_from_disk: false,
-        target: 1.0,
-    },
-];
+const FROM_DISK: Work = Work {
+    name: "4 KiB disk GET",
+    config: "storage.disk_capacity = '1 GiB'\nstorage.cache2.l1_capacity = 0",
+    load: Load::gets(100_000),
+    fill_len: Some(4096),
+    is_from_disk: true,
+    target: Some(0.50),
+};
+const PUTS: Work = Work {
+    name: "4 KiB PUT",
+    config: "",
+    load: Load { method: "PUT", body_len: 4096, ..Load::gets(10_000) },
+    fill_len: None,
+    is_from_disk: false,
+    target: Some(0.66),
+};
+const FROM_RAM: Work = Work {
+    name: "1 KiB RAM GET",
+    config: "",
+    load: Load::gets(1_000),
+    fill_len: Some(1024),
+    is_from_disk: false,
+    target: Some(1.0),
+};
 
 pub struct Sample {
-    rate: f64,
+    thousands: f64,
     pub cpu_micros: f64,
     p99_millis: f64,
     read_bytes: f64,
 }
 
-pub fn run(args: &Args) {
+pub fn run(args: &Args) -> Vec<Table> {
+    vec![compare(args, "HTTP", [FROM_DISK, PUTS, FROM_RAM].map(|work| (work.name.into(), work)))]
+}
+
+pub fn connections(args: &Args) {
+    let works = [(FROM_RAM, 1), (FROM_RAM, 5_000), (FROM_DISK, 1), (FROM_DISK, 1_000)];
+    let works = works.map(|(work, connections)| {
+        let load = Load { connections, ..work.load };
+        (format!("{connections}: {}", work.name), Work { load, target: None, ..work })
+    });
+    compare(args, "HTTP connections", works);
+}
+
+fn compare(args: &Args, title: &str, works: impl IntoIterator<Item = (String, Work)>) -> Table {
     let nginx = Nginx::start(args.server_core);
-    println!(
-        "| work | server | share of nginx (range) | target | requests/s | CPU µs | p99 ms | bytes read |"
-    );
-    println!("|---|---|---|---|--:|--:|--:|--:|");
-    let mut baselines = Vec::new();
-    for work in &WORKS {
-        let sites = [Shell::Tokio, Shell::Glommio].map(|shell| Site::new(shell, work.config));
-        let servers = sites.each_ref().map(|site| prepare(args, site, work));
-        let mut samples = [Vec::new(), Vec::new()];
-        let first = baselines.len();
-        for _ in 0..args.rounds {
-            baselines.push(measure(args, &nginx.process, nginx.addr, None));
-            for (server, samples) in servers.iter().zip(&mut samples) {
-                let sample = measure(args, &server.process, server.data, Some(work.load));
-                assert!(
-                    !work.is_from_disk || sample.read_bytes >= 4000.0,
-                    "the gets did not read the disk"
-                );
-                samples.push(sample);
-            }
+    let more = ["CPU µs", "its", "p99 ms", "bytes read"];
+    let mut table = Table::with_columns(title, Unit::Rate("k/s"), &more);
+    for (name, work) in works {
+        let servers = Pinned::both(args, work.config);
+        for (Pinned { server, .. }, len) in servers.iter().zip(work.fill_len.into_iter().cycle()) {
+            let mut client = server.client();
+            let keys = (0..work.load.keys).map(|n| format!("key-{n}"));
+            keys.for_each(|key| client.put(&key, value(&key, len)));
+            assert_eq!(client.get("key-7"), Some(value("key-7", len)));
         }
-        for (site, samples) in sites.iter().zip(&samples) {
-            let shares =
-                samples.iter().zip(&baselines[first..]).map(|(ours, nginx)| ours.rate / nginx.rate);
-            let [share, low, high] = spread(shares);
-            let (name, server, target) = (work.name, site.shell.name(), work.target);
-            let verdict = verdict(share >= target);
-            print!(
-                "| {name} | {server} | {share:.2} ({low:.2}-{high:.2}) | {target:.2} {verdict} "
-            );
-            print_medians(samples);
+        let rounds = args.in_turns(|| {
+            let theirs = measure(args, &nginx.process, nginx.addr, Load { keys: 0, ..work.load });
+            let ours = |Pinned { server, .. }: &Pinned| {
+                let sample = measure(args, &server.process, server.data, work.load);
+                assert!(!work.is_from_disk || sample.read_bytes >= 4000.0, "no disk was read");
+                sample
+            };
+            (servers.each_ref().map(ours), theirs)
+        });
+        for (at, server) in servers.iter().enumerate() {
+            let of =
+                |pick: fn(&Sample) -> f64| median(rounds.iter().map(|(ours, _)| pick(&ours[at])));
+            let its_cpu = median(rounds.iter().map(|(_, theirs)| theirs.cpu_micros));
+            let [cpu, its_cpu, p99] =
+                [of(|it| it.cpu_micros), its_cpu, of(|it| it.p99_millis)].map(figure);
+            let more = [cpu, its_cpu, p99, format!("{:.0}", of(|it| it.read_bytes))];
+            let pairs = rounds.iter().map(|(ours, theirs)| [ours[at].thousands, theirs.thousands]);
+            table.row_with(&format!("{name}, {}", server.name), "nginx", pairs, work.target, &more);
         }
     }
-    print!("| canned 1 KiB | nginx | 1.00 | ");
-    print_medians(&baselines);
+    table
 }
 
-fn prepare(args: &Args, site: &Site, work: &Work) -> Server {
-    let core = args.server_core.to_string();
-    let server = Server::start(&mut site.command_under(&["taskset", "-c", &core])).unwrap();
-    if let Some(len) = work.fill_len {
-        let mut client = server.client();
-        let keys = (0..work.load.keys).map(|n| format!("key-{n}"));
-        keys.for_each(|key| client.put(&key, value(&key, len)));
-        assert_eq!(client.get("key-7"), Some(value("key-7", len)));
-    }
-    server
-}
-
-pub fn measure(args: &Args, process: &Process, addr: SocketAddr, load: Option<Load>) -> Sample {
+pub fn measure(args: &Args, process: &Process, addr: SocketAddr, load: Load) -> Sample {
     let (cpu, read) = (process.cpu_time(), process.disk_read_bytes());
     let outcome = wrk::run(args, addr, load);
     assert_eq!(outcome.errors, 0, "some requests missed, were refused or failed");
     Sample {
-        rate: outcome.requests / outcome.seconds,
+        thousands: outcome.requests / outcome.seconds / 1e3,
         cpu_micros: (process.cpu_time() - cpu).as_secs_f64() * 1e6 / outcome.requests,
         p99_millis: outcome.p99_millis,
         read_bytes: (process.disk_read_bytes() - read) as f64 / outcome.requests,
     }
-}
-
-fn print_medians(samples: &[Sample]) {
-    let median = |figure: fn(&Sample) -> f64| spread(samples.iter().map(figure))[0];
-    println!(
-        "| {:.0} | {:.1} | {:.1} | {:.0} |",
-        median(|sample| sample.rate),
-        median(|sample| sample.cpu_micros),
-        median(|sample| sample.p99_millis),
-        median(|sample| sample.read_bytes),
-    );
 }

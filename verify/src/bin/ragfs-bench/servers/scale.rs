@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use ragfs_verify::harness::{Client, Server, Shell, Site, value};
 
-use crate::{Args, spread, verdict};
+use crate::Args;
+use crate::report::{header, spread, verdict};
 
 const ENTRIES: usize = 10_000_000;
 const PIPELINE: usize = 500;
@@ -35,16 +36,12 @@ pub fn run(args: &Args) {
     let readable = readable_share(&server) * 100.0;
     peak = peak.max(server.process.peak_memory());
 
-    let (peak, [restart, low, high]) =
-        (peak as f64 / f64::from(1 << 20), spread(restarts.into_iter()));
-    println!("\n| 10 million 100-byte entries | measured | target |\n|---|---|---|");
+    let (peak, restart) = (peak as f64 / f64::from(1 << 20), spread(restarts));
+    header(&["10 million 100-byte entries", "measured", "target"]);
     println!("| entries recovered | {} | |", server.metric("ragfs_store_entries"));
     println!("| readable, of every 50th | {readable:.3}% | 99.9% {} |", verdict(readable >= 99.9));
     println!("| peak resident memory | {peak:.0} MiB | 160 MiB {} |", verdict(peak <= 160.0));
-    println!(
-        "| from `kill -9` to a hit | {restart:.2} s ({low:.2}-{high:.2}) | 1 s {} |",
-        verdict(restart <= 1.0)
-    );
+    println!("| from `kill -9` to a hit | {restart} s | 1 s {} |", verdict(restart.median <= 1.0));
 }
 
 fn entry(n: usize) -> Vec<u8> {

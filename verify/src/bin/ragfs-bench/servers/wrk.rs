@@ -1,21 +1,29 @@
-//! The load: wrk, with 64 connections on one core.
+//! The load: wrk, on one core.
 
 use std::fs;
 use std::net::SocketAddr;
-use std::process::Command;
 
-use ragfs_verify::harness::scratch_dir;
+use ragfs_verify::harness::{output_of, scratch_dir};
 
+use super::on_core;
 use crate::Args;
 
 /// The requests to send.
 #[derive(Clone, Copy)]
 pub struct Load<'a> {
     pub method: &'static str,
+    pub connections: usize,
+    /// With none it sends one fixed GET, which is the least work for wrk.
     pub keys: usize,
     /// The N of each `key-N`. With none, they count from 0.
     pub numbers: &'a [usize],
     pub body_len: usize,
+}
+
+impl Load<'_> {
+    pub const fn gets(keys: usize) -> Self {
+        Self { method: "GET", connections: 64, keys, numbers: &[], body_len: 0 }
+    }
 }
 
 pub struct Outcome {
@@ -26,8 +34,8 @@ pub struct Outcome {
     pub errors: u64,
 }
 
-/// With no `load` it sends one fixed GET, which is the least work for wrk.
-pub fn run(args: &Args, addr: SocketAddr, load: Option<Load>) -> Outcome {
+pub fn run(args: &Args, addr: SocketAddr, load: Load) -> Outcome {
+    let Load { method, connections, keys, numbers, body_len } = load;
     let mut script = String::from(
         "function done(run, latency)
            local e = run.errors
@@ -35,7 +43,7 @@ pub fn run(args: &Args, addr: SocketAddr, load: Option<Load>) -> Outcome {
                  e.connect + e.read + e.write + e.status + e.timeout)
          end\n",
     );
-    if let Some(Load { method, keys, numbers, body_len }) = load {
+    if keys > 0 {
         let numbers = String::from_iter(numbers.iter().map(|number| format!("{number},")));
         // Made ahead and shuffled, so that the script costs little for each request.
         script += &format!(
@@ -54,16 +62,14 @@ pub fn run(args: &Args, addr: SocketAddr, load: Option<Load>) -> Outcome {
     }
     let dir = scratch_dir();
     fs::write(dir.path().join("load.lua"), script).unwrap();
-    let output = Command::new("taskset")
-        .args(["-c", &args.load_core.to_string(), "wrk", "-t1", "-c64", "-s", "load.lua"])
-        .args([format!("-d{}s", args.seconds), format!("http://{addr}/")])
-        .current_dir(dir.path())
-        .output()
-        .expect("taskset is installed");
-    let printed = String::from_utf8_lossy(&output.stdout);
-    let figures = printed.lines().find_map(|line| line.strip_prefix("outcome"));
-    let figures = figures
-        .unwrap_or_else(|| panic!("wrk failed: {}", String::from_utf8_lossy(&output.stderr)));
+    let printed = output_of(
+        on_core(args.load_core, "wrk")
+            .args(["-t1", "-s", "load.lua", &format!("-c{connections}")])
+            .args([format!("-d{}s", args.seconds), format!("http://{addr}/")])
+            .current_dir(dir.path()),
+    );
+    let figures =
+        printed.lines().find_map(|line| line.strip_prefix("outcome")).expect("it is done");
     let figures: Vec<f64> =
         figures.split_whitespace().map(|figure| figure.parse().unwrap()).collect();
     Outcome {
