@@ -1,11 +1,14 @@
 //! The server's runtime, on glommio.
 
+use std::future::poll_fn;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::pin::Pin;
 use std::task::Context;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use glommio::io::{PollState, PollableFd};
+use glommio::timer::Timer;
 use glommio::{LocalExecutor, LocalExecutorBuilder};
 use ragfs_host::device::Ring;
 use ragfs_service::{Placement, Shell};
@@ -57,7 +60,13 @@ impl Shell for Glommio {
     }
 
     fn sleep(duration: Duration) -> impl Future<Output = ()> {
-        glommio::timer::sleep(duration)
+        // Each poll of a glommio timer leaves an entry behind until it is due, and every turn of
+        // the executor looks at them all. One that is polled only once takes its entry with it.
+        let (began, mut timer) = (Instant::now(), None);
+        poll_fn(move |cx| {
+            let left = duration.saturating_sub(began.elapsed());
+            Pin::new(timer.insert(Timer::new(left))).poll(cx).map(drop)
+        })
     }
 
     fn adopt(socket: std::net::TcpStream) -> io::Result<Stream> {
@@ -99,4 +108,34 @@ fn pin(placement: Placement) -> io::Result<()> {
         sched_setaffinity(None, &one)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+    use std::sync::Arc;
+    use std::task::{Wake, Waker};
+
+    use super::*;
+
+    #[test]
+    fn a_glommio_sleep_that_is_polled_often_holds_one_timer() {
+        struct Counted;
+        impl Wake for Counted {
+            fn wake(self: Arc<Self>) {
+                unreachable!("it is dropped before it is due");
+            }
+        }
+        let counted = Arc::new(Counted);
+        let poll_often = async {
+            let (waker, mut sleep) =
+                (Waker::from(counted.clone()), pin!(Glommio::sleep(TURN * 5_000)));
+            for _ in 0..1_000 {
+                assert!(sleep.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
+            }
+            assert_eq!(Arc::strong_count(&counted), 3);
+        };
+        Glommio::run(Placement { index: 0, count: 0 }, poll_often).unwrap();
+        assert_eq!(Arc::strong_count(&counted), 1);
+    }
 }
