@@ -80,7 +80,7 @@ impl<P: Platform> Flusher<'_, P> {
             self.drop_before(start, oldest.first_segment);
         }
 
-        let max_len = self.max_copy_len();
+        let (max_len, keeps_unread) = (self.max_copy_len(), self.is_mostly_dead());
         let (mut position, mut evictions, mut survivors) = (start, 0, 0);
         for encoded in self.reclaim.summary[marks.clone()].as_chunks_mut().0 {
             let mark = Mark::decode(encoded);
@@ -91,8 +91,8 @@ impl<P: Platform> Flusher<'_, P> {
                 if entry.is_some_and(|entry| entry.offset() == log.offset(position)) {
                     let was_hit =
                         stripe.ram.take_hit(mark.hash) || entry.is_some_and(|e| e.hits() > 0);
-                    survives =
-                        was_hit && (1..=max_len.min(self.reclaim.credit)).contains(&mark.len);
+                    survives = (was_hit || keeps_unread)
+                        && (1..=max_len.min(self.reclaim.credit)).contains(&mark.len);
                     if !survives {
                         stripe.remove(mark.hash);
                         evictions += 1;
@@ -205,6 +205,18 @@ impl<P: Platform> Flusher<'_, P> {
         state.checkpoint.drop_before(head, next_mark);
         (state.copying, state.wanted, state.clears_done) = (false, 0, clears);
         self.log.publish(self.platform(), &state);
+    }
+
+    /// Whether the log is full of what was replaced or deleted, so that no key need make way.
+    fn is_mostly_dead(&self) -> bool {
+        let (mut live, mut is_crowded) = (0, false);
+        for stripe in self.engine.stripes_of(self.log.number) {
+            let index = &stripe.read().index;
+            live += index.live_bytes();
+            is_crowded |= index.len() > index.capacity() / 8 * 7;
+        }
+        let state = self.log.state.lock();
+        !is_crowded && live < (state.head - state.checkpoint.tail) / 3
     }
 
     /// Takes back a stripe's request for eviction, once it has room again.

@@ -53,6 +53,8 @@ impl Entry {
 pub(crate) struct Index {
     table: Table,
     log_bytes: u64,
+    /// The sum of its entries' spans.
+    spanned: u64,
 }
 
 impl Index {
@@ -60,7 +62,11 @@ impl Index {
         let log_bytes = plan.layout.map_or(RECORD_ALIGN as u64, |layout| layout.log_bytes);
         let offset_bits = (log_bytes / RECORD_ALIGN as u64).next_power_of_two().ilog2();
         let tag_bits = (u64::BITS - offset_bits - SIZE_BITS - HITS_BITS).min(plan.tag_bits);
-        Self { table: Table::new(bytes, plan.stripes, tag_bits.min(u32::BITS)), log_bytes }
+        Self {
+            table: Table::new(bytes, plan.stripes, tag_bits.min(u32::BITS)),
+            log_bytes,
+            spanned: 0,
+        }
     }
 
     pub const fn bytes_for(entries: u64) -> u64 {
@@ -73,6 +79,11 @@ impl Index {
 
     pub fn capacity(&self) -> usize {
         self.table.capacity()
+    }
+
+    /// At least the bytes of the records that it points at.
+    pub fn live_bytes(&self) -> u64 {
+        self.spanned
     }
 
     /// Whether the log should evict, before inserts start to do so at random.
@@ -101,18 +112,22 @@ impl Index {
     /// Points `hash` at the newest record of its log.
     #[inline]
     pub fn set(&mut self, hash: u64, entry: Entry) {
+        self.spanned += entry.span();
         if let Some(slot) = self.table.find(hash) {
+            self.spanned -= Entry(self.table.payload(slot)).span();
             return self.table.set_payload(slot, entry.0);
         }
         // The oldest record is the one that the head will reach first.
         let log_bytes = self.log_bytes;
         let distance = |other| (Entry(other).offset() + log_bytes - entry.offset()) % log_bytes;
-        self.table.insert(hash, entry.0, distance);
+        let evicted = self.table.insert(hash, entry.0, distance);
+        self.spanned -= evicted.map_or(0, |evicted| Entry(evicted).span());
     }
 
     #[inline]
     pub fn remove(&mut self, hash: u64) {
         if let Some(slot) = self.table.find(hash) {
+            self.spanned -= Entry(self.table.payload(slot)).span();
             self.table.remove(slot);
         }
     }
@@ -126,7 +141,11 @@ impl Index {
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(Entry) -> bool) {
-        self.table.retain(|payload| keep(Entry(payload)));
+        self.table.retain(|payload| {
+            let is_kept = keep(Entry(payload));
+            self.spanned -= if is_kept { 0 } else { Entry(payload).span() };
+            is_kept
+        });
     }
 }
 

@@ -109,6 +109,15 @@ fn hits_just_after_a_put_earn_nothing() {
 }
 
 #[test]
+fn a_key_that_is_rewritten_often_evicts_no_others() {
+    live(&machine(), |rig| {
+        put_all(rig, 0..8);
+        put_all(rig, [8; 1_000]);
+        assert_eq!((newest_kept(rig, 9), rig.engine.usage().evictions), (9, 0));
+    });
+}
+
+#[test]
 fn a_hot_stretch_survives_whole_whether_ram_or_the_disk_answers() {
     for ram_bytes in [0, 400_000] {
         Rig::live(&machine(), &Plan { ram_bytes, ..Rig::PLAN }, |rig| {
