@@ -95,7 +95,7 @@ fn a_copy_forward_against_an_overwrite_and_a_delete() {
     }
 }
 
-/// No value is pinned: a hit is copied under its stripe's lock.
+/// No value is pinned: a hit is copied under its stripe's read lock.
 #[test]
 fn a_ram_hit_against_eviction() {
     explore(&["miss", "hit"], || {

@@ -8,11 +8,10 @@ use serde_json::Value;
 
 use crate::Args;
 
-/// 4 KiB reads a second, with 64 in flight.
-pub fn random_reads(args: &Args, dir: &Path) -> f64 {
-    run(args, dir, "--rw=randread --bs=4k --iodepth=64 --size=400m")["read"]["iops"]
-        .as_f64()
-        .unwrap()
+/// Reads of `len` bytes a second, with 64 in flight.
+pub fn random_reads(args: &Args, dir: &Path, len: usize) -> f64 {
+    let job = format!("--rw=randread --bs={len} --iodepth=64 --size=400m");
+    run(args, dir, &job)["read"]["iops"].as_f64().unwrap()
 }
 
 /// Bytes a second, with four writes of 1 MiB in flight, as a store's logs have.

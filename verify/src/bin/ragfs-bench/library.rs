@@ -54,14 +54,19 @@ impl Bench<'_> {
     fn disk(&self) -> Table {
         let dir = scratch_dir();
         let (args, dir) = (self.args, dir.path());
-        let gets = args.in_turns(|| (self.all("disk-gets"), fio::random_reads(args, dir)));
+        // A record has a header and a key too, so a get reads a sector more.
+        let mut longer_reads = Vec::new();
+        let gets = args.in_turns(|| {
+            longer_reads.push(fio::random_reads(args, dir, 4608));
+            (self.all("disk-gets"), fio::random_reads(args, dir, 4096))
+        });
         let puts =
             args.in_turns(|| (self.all("puts"), fio::sequential_writes(args, dir) / 65536.0));
 
+        let rate = |figures: &Figures| 1e6 / figures["nanos"];
         let mut table = Table::new("Library", Unit::Rate("k/s"));
         for (work, rounds, target) in [("4 KiB disk get", &gets, 0.9), ("64 KiB put", &puts, 0.85)]
         {
-            let rate = |figures: &Figures| 1e6 / figures["nanos"];
             let pairs = rounds.iter().map(|(all, fio)| [rate(&all[0]), fio / 1e3]);
             table.row(work, "fio", pairs, Some(target));
             for (at, peer) in CACHES.into_iter().enumerate().skip(1) {
@@ -69,6 +74,9 @@ impl Bench<'_> {
                 table.row(work, peer, pairs, None);
             }
         }
+
+        let pairs = gets.iter().zip(longer_reads).map(|((all, _), fio)| [rate(&all[0]), fio / 1e3]);
+        table.row("4 KiB disk get", "fio, 4.5 KiB", pairs, None);
 
         header(&["For each request", "ragfs", "cache2", "foyer", "target"]);
         for (name, rounds, label, unit, most) in [
@@ -120,7 +128,7 @@ impl Bench<'_> {
         criterion.args(
             "--bench --discard-baseline --output-format=bencher --warm-up-time=0.3".split(' '),
         );
-        criterion.arg(format!("--measurement-time={}", f64::from(self.args.seconds) / 2.0));
+        criterion.arg(format!("--measurement-time={}", self.args.seconds));
         let printed = output_of(criterion.args(["--exact", &format!("{row}/{}", CACHES[cache])]));
         let requests = if row == "open" { 1.0 } else { 1e3 };
         let figure = |line: &str| match line.split_once("bench:") {

@@ -27,8 +27,8 @@ struct Args {
     /// How often each row is measured, in turns with its peers.
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..=100))]
     rounds: u32,
-    /// The length of one measurement.
-    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u32).range(1..=600))]
+    /// About the length of one measurement.
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=600))]
     seconds: u32,
     /// The core for the server.
     #[arg(long, default_value_t = 0)]

@@ -66,7 +66,7 @@ pub fn run(args: &Args) {
 }
 
 fn seconds(args: &Args) -> f64 {
-    f64::from(args.seconds) / 8.0
+    f64::from(args.seconds) / 4.0
 }
 
 fn time_in_rust(args: &Args, is_owned: bool, len: usize) -> f64 {

@@ -56,7 +56,7 @@ struct Work<'a> {
 
 pub fn run(args: &Args) -> Vec<Table> {
     let (subjects, mut table) = (Subjects::start(args), table("RESP"));
-    let requests = args.seconds as usize * 1_600_000;
+    let requests = args.seconds as usize * 3_200_000;
     for (name, command, target) in
         [("pipelined SET", "set", 1.0), ("pipelined RAM GET", "get", 2.0)]
     {
@@ -77,10 +77,10 @@ pub fn run(args: &Args) -> Vec<Table> {
 pub fn connections(args: &Args) {
     let (subjects, mut table) = (Subjects::start(args), table("RESP connections"));
     subjects.each(|_, addr| load(args, addr, "set", 20_000, "-d 1024 -r 1000"));
-    for (connections, rate) in [(1, 20_000), (5_000, 100_000)] {
+    for connections in [1, 5_000] {
         let name = &format!("{connections}: 1 KiB RAM GET");
         let (options, requests) =
-            (&format!("-c {connections} -r 1000"), args.seconds as usize * rate);
+            (&format!("-c {connections} -r 1000"), args.seconds as usize * 30_000);
         subjects.rows(
             args,
             &mut table,

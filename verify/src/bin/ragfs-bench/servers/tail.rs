@@ -30,7 +30,7 @@ struct Sample {
 pub fn run(args: &Args) -> Vec<Table> {
     let rate = fio::sequential_writes(args, scratch_dir().path()) / 2.0;
     // So that no key that is read has been evicted.
-    let disk = (1.5 * rate * f64::from(args.seconds)) as u64 + (2 << 30);
+    let disk = (1.5 * rate * time(args).as_secs_f64()) as u64 + (2 << 30);
     let subjects = [(Shell::Tokio, NATIVE), (Shell::Glommio, NATIVE), (Shell::Tokio, FOYER)];
     let config = format!("storage.disk_capacity = {disk}\nstorage.memory_capacity = '512 MiB'\n");
     let servers =
@@ -55,6 +55,10 @@ pub fn run(args: &Args) -> Vec<Table> {
     vec![table]
 }
 
+fn time(args: &Args) -> Duration {
+    Duration::from_secs(2) * args.seconds
+}
+
 fn measure(args: &Args, server: &Server, rate: f64) -> Sample {
     let (prefix, mut client) = (fastrand::u32(..), server.client());
     let key = |n: usize| format!("{prefix}-{n}");
@@ -62,7 +66,7 @@ fn measure(args: &Args, server: &Server, rate: f64) -> Sample {
     // Slowly, as foyer drops what its disk is late for.
     write(server, 3e8, Duration::from_secs_f64(FLUSH_BYTES as f64 / 3e8));
 
-    let (process, time) = (&server.process, Duration::from_secs(args.seconds.into()));
+    let (process, time) = (&server.process, time(args));
     let (read, written) = (process.disk_read_bytes(), process.disk_written_bytes());
     let (next, began) = (AtomicUsize::new(0), Instant::now());
     let reader = || {
