@@ -91,8 +91,10 @@ impl<P: Platform> Flusher<'_, P> {
                 if entry.is_some_and(|entry| entry.offset() == log.offset(position)) {
                     let was_hit =
                         stripe.ram.take_hit(mark.hash) || entry.is_some_and(|e| e.hits() > 0);
-                    survives = (was_hit || keeps_unread)
-                        && (1..=max_len.min(self.reclaim.credit)).contains(&mark.len);
+                    // Half of the credit is kept for entries that were hit.
+                    let kept = if was_hit { 0 } else { self.reclaim.max_credit / 2 };
+                    let most = max_len.min(self.reclaim.credit.saturating_sub(kept));
+                    survives = (was_hit || keeps_unread) && (1..=most).contains(&mark.len);
                     if !survives {
                         stripe.remove(mark.hash);
                         evictions += 1;

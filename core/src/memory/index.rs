@@ -41,6 +41,12 @@ impl Entry {
         ((size - (exponent << MANTISSA_BITS)) << exponent) * SECTOR as u64
     }
 
+    /// Its record's length, on average: a span is a sector longer, wherever records start.
+    #[inline]
+    fn likely_len(self) -> u64 {
+        (self.span() + RECORD_ALIGN as u64).saturating_sub(SECTOR as u64)
+    }
+
     pub fn hits(self) -> u8 {
         self.0 as u8 & MAX_HITS
     }
@@ -53,8 +59,7 @@ impl Entry {
 pub(crate) struct Index {
     table: Table,
     log_bytes: u64,
-    /// The sum of its entries' spans.
-    spanned: u64,
+    live_bytes: u64,
 }
 
 impl Index {
@@ -65,7 +70,7 @@ impl Index {
         Self {
             table: Table::new(bytes, plan.stripes, tag_bits.min(u32::BITS)),
             log_bytes,
-            spanned: 0,
+            live_bytes: 0,
         }
     }
 
@@ -81,9 +86,9 @@ impl Index {
         self.table.capacity()
     }
 
-    /// At least the bytes of the records that it points at.
+    /// About the bytes of the records that it points at.
     pub fn live_bytes(&self) -> u64 {
-        self.spanned
+        self.live_bytes
     }
 
     /// Whether the log should evict, before inserts start to do so at random.
@@ -112,22 +117,22 @@ impl Index {
     /// Points `hash` at the newest record of its log.
     #[inline]
     pub fn set(&mut self, hash: u64, entry: Entry) {
-        self.spanned += entry.span();
+        self.live_bytes += entry.likely_len();
         if let Some(slot) = self.table.find(hash) {
-            self.spanned -= Entry(self.table.payload(slot)).span();
+            self.live_bytes -= Entry(self.table.payload(slot)).likely_len();
             return self.table.set_payload(slot, entry.0);
         }
         // The oldest record is the one that the head will reach first.
         let log_bytes = self.log_bytes;
         let distance = |other| (Entry(other).offset() + log_bytes - entry.offset()) % log_bytes;
         let evicted = self.table.insert(hash, entry.0, distance);
-        self.spanned -= evicted.map_or(0, |evicted| Entry(evicted).span());
+        self.live_bytes -= evicted.map_or(0, |evicted| Entry(evicted).likely_len());
     }
 
     #[inline]
     pub fn remove(&mut self, hash: u64) {
         if let Some(slot) = self.table.find(hash) {
-            self.spanned -= Entry(self.table.payload(slot)).span();
+            self.live_bytes -= Entry(self.table.payload(slot)).likely_len();
             self.table.remove(slot);
         }
     }
@@ -143,7 +148,7 @@ impl Index {
     pub fn retain(&mut self, mut keep: impl FnMut(Entry) -> bool) {
         self.table.retain(|payload| {
             let is_kept = keep(Entry(payload));
-            self.spanned -= if is_kept { 0 } else { Entry(payload).span() };
+            self.live_bytes -= if is_kept { 0 } else { Entry(payload).likely_len() };
             is_kept
         });
     }
@@ -152,6 +157,14 @@ impl Index {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn likely_lengths_add_up_to_the_real_ones() {
+        for len in [48, 160, 512, 4144] {
+            let entries = (0..512).step_by(16).map(|offset| Entry::new(offset, len, 0));
+            assert_eq!(entries.map(Entry::likely_len).sum::<u64>(), 32 * len);
+        }
+    }
 
     #[test]
     fn an_entry_covers_its_record_and_little_more() {

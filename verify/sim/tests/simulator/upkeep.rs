@@ -118,6 +118,21 @@ fn a_key_that_is_rewritten_often_evicts_no_others() {
 }
 
 #[test]
+fn unread_entries_leave_credit_for_those_that_were_hit() {
+    // Large enough that a run of entries, under a third of it, outlasts the credit.
+    let layout = Layout { log_bytes: 640 << 10, directory_len: 1024, ..Rig::LAYOUT };
+    let plan = Plan { layout: Some(layout), index_buckets: 512, ..Rig::PLAN };
+    Rig::live(&Machine::new(1, &layout), &plan, |rig| {
+        put_all(rig, (0..650).chain([650; 200]));
+        let hot = || (0..650).step_by(10);
+        hot().for_each(|key| assert!(rig.get(&format!("{key:04}")).is_some()));
+        put_all(rig, [650; 2_200]);
+        assert!((100..550).contains(&rig.engine.usage().evictions));
+        assert!(hot().all(|key| is_kept(rig, key)));
+    });
+}
+
+#[test]
 fn a_hot_stretch_survives_whole_whether_ram_or_the_disk_answers() {
     for ram_bytes in [0, 400_000] {
         Rig::live(&machine(), &Plan { ram_bytes, ..Rig::PLAN }, |rig| {
