@@ -44,7 +44,7 @@ impl Device for Plain {
     }
 }
 
-/// Reads on other threads, which suits any async runtime: on one that drives an io_uring where the
+/// Reads on other threads, which suits any async runtime: on a few that drive io_urings where the
 /// kernel allows that, and otherwise on a pool.
 #[derive(Clone, Copy, Debug)]
 pub struct Threads;

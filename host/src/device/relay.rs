@@ -1,4 +1,4 @@
-//! A thread that drives a ring for readers on any other threads.
+//! Threads that each drive a ring, for readers on any other threads.
 
 use std::os::fd::OwnedFd;
 use std::pin::pin;
@@ -10,14 +10,19 @@ use std::{fmt, io};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
 
 use super::{DiskRead, Ring};
+use crate::lock::thread_number;
 use crate::pool::spawn_unpinned;
 
 /// The kernel takes so long to map a larger read's buffer that it would hold up the others.
 const MAX_READ: usize = 128 << 10;
 
-/// Starts at the first read, and ends when it is dropped.
-#[derive(Default)]
-pub(crate) struct Relay(OnceLock<Option<(Ring, Arc<Bell>)>>);
+/// Submitting a read takes the kernel longer than all else in a get, but few get only from disk.
+const CORES_PER_RING: usize = 4;
+
+/// Each thread starts at its first read, and ends when this is dropped.
+pub(crate) struct Relay(Box<[OnceLock<Option<Driven>>]>);
+
+type Driven = (Ring, Arc<Bell>);
 
 struct Bell {
     fd: OwnedFd,
@@ -25,14 +30,22 @@ struct Bell {
 }
 
 impl Relay {
+    pub fn new() -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self((0..cores.div_ceil(CORES_PER_RING)).map(|_| OnceLock::new()).collect())
+    }
+
     /// `None` if the read is large, or there can be no ring.
     pub fn ring_for(&self, read: &DiskRead) -> Option<&Ring> {
-        let started = (read.range.len() <= MAX_READ).then(|| self.0.get_or_init(|| start().ok()));
-        started?.as_ref().map(|(ring, _)| ring)
+        if read.range.len() > MAX_READ {
+            return None;
+        }
+        let driven = self.0[thread_number() % self.0.len()].get_or_init(|| start().ok());
+        driven.as_ref().map(|(ring, _)| ring)
     }
 }
 
-fn start() -> io::Result<(Ring, Arc<Bell>)> {
+fn start() -> io::Result<Driven> {
     let fd = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
     let shared = (Ring::new()?, Arc::new(Bell { fd, is_over: AtomicBool::new(false) }));
     let (ring, bell) = shared.clone();
@@ -59,7 +72,7 @@ impl Wake for Bell {
 
 impl Drop for Relay {
     fn drop(&mut self) {
-        if let Some((_, bell)) = self.0.take().flatten() {
+        for (_, bell) in self.0.iter_mut().filter_map(OnceLock::take).flatten() {
             bell.is_over.store(true, Ordering::Release);
             bell.wake();
         }

@@ -36,7 +36,7 @@ impl DataFile {
             path,
             last_report: Mutex::new(None),
             #[cfg(target_os = "linux")]
-            relay: Default::default(),
+            relay: crate::device::Relay::new(),
         }
     }
 
