@@ -13,6 +13,7 @@ use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeOwned, value};
 
 use crate::errors::{of_fs, value_error};
+use crate::lending;
 use crate::results::Entry;
 
 /// A `str`, an `os.PathLike` or an `Entry`.
@@ -82,10 +83,9 @@ impl Data<'_> {
         self.0.as_bytes()
     }
 
-    /// For work that may outlive its call. An object that is dropped without the GIL takes a lock
-    /// of pyo3's, and a fork at that moment would leave the child with it locked.
-    pub fn copy(&self) -> Bytes {
-        Bytes::copy_from_slice(self.as_bytes())
+    /// For work that may outlive its call.
+    pub fn share(&self) -> Bytes {
+        lending::lend(&self.0)
     }
 }
 

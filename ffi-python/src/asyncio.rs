@@ -11,8 +11,8 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
-use crate::logging;
 use crate::waiting::Answer;
+use crate::{lending, logging};
 
 type Finish = Box<dyn FnOnce(Python) -> PyResult<Py<PyAny>> + Send>;
 type Work = Pin<Box<dyn Future<Output = Finish> + Send>>;
@@ -49,6 +49,7 @@ impl Call {
         match py.detach(|| work.as_mut().poll(&mut Context::from_waker(&waker))) {
             Poll::Pending => Ok(None),
             Poll::Ready(finish) => {
+                lending::take_back(py);
                 logging::flush(py)?;
                 Ok(Some((finish(py)?,)))
             }

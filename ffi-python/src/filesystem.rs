@@ -73,14 +73,14 @@ impl BaseFileSystem {
         self.write_with(
             py,
             path,
-            data.copy().into(),
+            data.share().into(),
             offset.map_or(WriteMode::Replace, WriteMode::At),
         )
     }
 
     /// Writes after a file's content, or makes the file.
     fn append(&self, py: Python, path: Path, data: Data) -> Reply {
-        self.write_with(py, path, data.copy().into(), WriteMode::Append)
+        self.write_with(py, path, data.share().into(), WriteMode::Append)
     }
 
     /// Like `write` or `append`, from a regular file of this machine, which may be larger than memory.

@@ -10,6 +10,7 @@ mod errors;
 mod exit;
 mod filesystem;
 mod handles;
+mod lending;
 mod logging;
 mod mount;
 mod results;

@@ -96,7 +96,7 @@ impl BaseStore {
     ) -> PyResult<Py<PyAny>> {
         let (store, key, ttl) = (self.store()?, key_of(key)?, ttl.map(|ttl| ttl.0));
         if self.mode == Mode::Asyncio {
-            let (store, key, value) = (store.clone(), key.to_vec(), value.copy());
+            let (store, key, value) = (store.clone(), key.to_vec(), value.share());
             let put =
                 async move { store.put(key, value, ttl).await.map(|()| NONE).map_err(of_store) };
             return self.mode.run(py, put);

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
-use crate::{asyncio, logging};
+use crate::{asyncio, lending, logging};
 
 const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -48,6 +48,7 @@ pub fn wait<T: Send>(py: Python, work: impl Future<Output = PyResult<T>> + Send)
     let mut work = pin!(work);
     loop {
         if let Poll::Ready(outcome) = py.detach(|| run_for_a_while(work.as_mut())) {
+            lending::take_back(py);
             logging::flush(py)?;
             return outcome;
         }

@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import pickle
+import sys
 from pathlib import Path, PurePosixPath
 
 import pytest
@@ -160,3 +161,11 @@ def test_bad_arguments_are_named(root: Path) -> None:
         with pytest.raises(error, match=message):
             ragfs.FileSystem(**arguments)
     assert not (root / "d").exists()
+
+
+def test_large_bytes_are_written_whole_and_then_let_go(files: ragfs.FileSystem) -> None:
+    data = os.urandom(3 << 20)
+    references = sys.getrefcount(data)
+    files.write("/large", data)
+    assert files.read("/large") == data
+    assert sys.getrefcount(data) == references
