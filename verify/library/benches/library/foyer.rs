@@ -1,11 +1,11 @@
-//! foyer, set to write every put through, as ragfs does.
+//! foyer, set to use S3-FIFO and to write every put through, as ragfs does.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use foyer::{
     BlockEngineConfig, DeviceBuilder, FsDeviceBuilder, HybridCache, HybridCachePolicy,
-    IoEngineConfig, UringIoEngineConfig,
+    IoEngineConfig, S3FifoConfig, UringIoEngineConfig,
 };
 use ragfs_host::Bytes;
 
@@ -34,6 +34,7 @@ impl Cache for Foyer {
         let builder = HybridCache::builder()
             .with_policy(HybridCachePolicy::WriteOnInsertion)
             .memory(room.ram as usize)
+            .with_eviction_config(S3FifoConfig::default())
             .with_weighter(|_: &u128, value: &Bytes| value.len())
             .storage()
             .with_engine_config(engine)

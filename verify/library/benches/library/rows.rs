@@ -63,6 +63,7 @@ pub fn criterion() -> Criterion {
 
 pub fn all<C: Cache>(criterion: &mut Criterion) {
     ram_gets::<C>(criterion);
+    mixed::<C>(criterion);
     disk_gets::<C>(criterion);
     puts::<C>(criterion);
     full::<C>(criterion);
@@ -74,10 +75,30 @@ fn ram_gets<C: Cache>(criterion: &mut Criterion) {
         let room = Room { ram: 256 * MIB, entries, value_len: 1024 };
         let name = format!("ram-{entries}-keys-{threads}-threads");
         let io = row::<C>(criterion, &name, room, |site, gets| {
-            let share = || site.runtime.block_on(site.get_at_random(gets / threads));
-            thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(share)));
+            site.on_threads(threads, || site.get_at_random(gets / threads));
         });
         assert!(io.is_none_or(|[read, _]| read < 50.0), "the gets were not from RAM");
+    }
+}
+
+/// RAM gets, with a put among every 20 requests.
+fn mixed<C: Cache>(criterion: &mut Criterion) {
+    let room = Room { ram: 256 * MIB, entries: 100_000, value_len: 1024 };
+    for threads in [1, 2] {
+        row::<C>(criterion, &format!("mixed-{threads}-threads"), room, |site, requests| {
+            site.on_threads(threads, async || {
+                let (mut rng, filler, mut value) =
+                    (fastrand::Rng::new(), room.filler(), room.filler());
+                for request in 0..requests / threads {
+                    let key = key(rng.u64(..room.entries));
+                    if request % 20 == 0 {
+                        site.put(key, &mut value).await;
+                    } else if !is_hit(&site.cache, key, &filler).await {
+                        site.misses.fetch_add(1, Relaxed);
+                    }
+                }
+            });
+        });
     }
 }
 
@@ -244,6 +265,11 @@ impl<C: Cache> Site<C> {
             thread::sleep(Duration::from_micros(50));
         }
         refused
+    }
+
+    fn on_threads<F: Future>(&self, threads: u64, task: impl Fn() -> F + Sync) {
+        let run = || _ = self.runtime.block_on(task());
+        thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(run)));
     }
 
     /// Divides the requests among tasks on this thread.

@@ -48,6 +48,14 @@ impl Bench<'_> {
             let scaling = rounds.iter().map(|[one, two]| [two[0]["nanos"], one[0]["nanos"]]);
             table.row(&format!("RAM get, {shown} keys, 2 threads"), "1 thread", scaling, Some(1.8));
         }
+        let mixed =
+            || [2, 1].map(|threads| self.one(0, &format!("mixed-{threads}-threads"))["nanos"]);
+        table.row(
+            "5% puts, 100,000 keys, 2 threads",
+            "1 thread",
+            self.args.in_turns(mixed),
+            Some(1.8),
+        );
         table
     }
 

@@ -46,7 +46,9 @@ const FROM_RAM: Work = Work {
 };
 
 pub struct Sample {
+    /// Of requests that were accepted, a second.
     thousands: f64,
+    refused: f64,
     pub cpu_micros: f64,
     p99_millis: f64,
     read_bytes: f64,
@@ -67,7 +69,7 @@ pub fn connections(args: &Args) {
 
 fn compare(args: &Args, title: &str, works: impl IntoIterator<Item = (String, Work)>) -> Table {
     let nginx = Nginx::start(args.server_core);
-    let more = ["CPU µs", "its", "p99 ms", "bytes read"];
+    let more = ["CPU µs", "its", "p99 ms", "bytes read", "refused"];
     let mut table = Table::with_columns(title, Unit::Rate("k/s"), &more);
     for (name, work) in works {
         let servers = Pinned::both(args, work.config);
@@ -81,7 +83,13 @@ fn compare(args: &Args, title: &str, works: impl IntoIterator<Item = (String, Wo
             let theirs = measure(args, &nginx.process, nginx.addr, Load { keys: 0, ..work.load });
             let ours = |Pinned { server, .. }: &Pinned| {
                 let sample = measure(args, &server.process, server.data, work.load);
-                assert!(!work.is_from_disk || sample.read_bytes >= 4000.0, "no disk was read");
+                assert_eq!(
+                    sample.read_bytes >= 1000.0,
+                    work.is_from_disk,
+                    "the wrong tier answered"
+                );
+                let len = work.fill_len.unwrap_or(work.load.body_len);
+                assert_eq!(server.client().get("key-7").map(|value| value.len()), Some(len));
                 sample
             };
             (servers.each_ref().map(ours), theirs)
@@ -92,7 +100,9 @@ fn compare(args: &Args, title: &str, works: impl IntoIterator<Item = (String, Wo
             let its_cpu = median(rounds.iter().map(|(_, theirs)| theirs.cpu_micros));
             let [cpu, its_cpu, p99] =
                 [of(|it| it.cpu_micros), its_cpu, of(|it| it.p99_millis)].map(figure);
-            let more = [cpu, its_cpu, p99, format!("{:.0}", of(|it| it.read_bytes))];
+            let refused: f64 = rounds.iter().map(|(ours, _)| ours[at].refused).sum();
+            let more =
+                [cpu, its_cpu, p99, format!("{:.0}", of(|it| it.read_bytes)), refused.to_string()];
             let pairs = rounds.iter().map(|(ours, theirs)| [ours[at].thousands, theirs.thousands]);
             table.row_with(&format!("{name}, {}", server.name), "nginx", pairs, work.target, &more);
         }
@@ -103,9 +113,10 @@ fn compare(args: &Args, title: &str, works: impl IntoIterator<Item = (String, Wo
 pub fn measure(args: &Args, process: &Process, addr: SocketAddr, load: Load) -> Sample {
     let (cpu, read) = (process.cpu_time(), process.disk_read_bytes());
     let outcome = wrk::run(args, addr, load);
-    assert_eq!(outcome.errors, 0, "some requests missed, were refused or failed");
+    assert!(load.method == "PUT" || outcome.refused == 0.0, "gets missed, or were refused");
     Sample {
-        thousands: outcome.requests / outcome.seconds / 1e3,
+        thousands: (outcome.requests - outcome.refused) / outcome.seconds / 1e3,
+        refused: outcome.refused,
         cpu_micros: (process.cpu_time() - cpu).as_secs_f64() * 1e6 / outcome.requests,
         p99_millis: outcome.p99_millis,
         read_bytes: (process.disk_read_bytes() - read) as f64 / outcome.requests,

@@ -31,14 +31,18 @@ struct Pinned {
 
 impl Pinned {
     fn start(args: &Args, shell: Shell, config: &str) -> Self {
-        let (site, core) = (Site::new(shell, config), args.server_core.to_string());
-        let server = Server::start(&mut site.command_under(&["taskset", "-c", &core])).unwrap();
-        Self { name: shell.name(), server, _site: site }
+        let site = Site::new(shell, config);
+        Self { name: shell.name(), server: start_pinned(args, &site), _site: site }
     }
 
     fn both(args: &Args, config: &str) -> [Self; 2] {
         [Shell::Tokio, Shell::Glommio].map(|shell| Self::start(args, shell, config))
     }
+}
+
+fn start_pinned(args: &Args, site: &Site) -> Server {
+    Server::start(&mut site.command_under(&["taskset", "-c", &args.server_core.to_string()]))
+        .unwrap()
 }
 
 /// Raises the limit on descriptors, for this process and those that it starts.

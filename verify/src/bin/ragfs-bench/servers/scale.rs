@@ -4,8 +4,9 @@ use std::time::Instant;
 
 use ragfs_verify::harness::{Client, Server, Shell, Site, value};
 
+use super::start_pinned;
 use crate::Args;
-use crate::report::{header, spread, verdict};
+use crate::report::{header, line, spread, verdict};
 
 const ENTRIES: usize = 10_000_000;
 const PIPELINE: usize = 500;
@@ -14,8 +15,15 @@ storage.memory_capacity = '128 MiB'
 storage.cache2.l1_capacity = '8 MiB'";
 
 pub fn run(args: &Args) {
-    let site = Site::new(Shell::Tokio, CONFIG);
-    let mut server = site.start();
+    let readable = "readable, of every 50th (99.9%)";
+    header(&["10 million entries", readable, "peak RSS (160 MiB)", "`kill -9` to a hit (1 s)"]);
+    for shell in [Shell::Tokio, Shell::Glommio] {
+        measure(args, &Site::new(shell, CONFIG));
+    }
+}
+
+fn measure(args: &Args, site: &Site) {
+    let mut server = start_pinned(args, site);
     let mut client = server.client();
     for first in (0..ENTRIES).step_by(PIPELINE) {
         let put = |n| Client::encode("PUT", &format!("/key-{n}"), &entry(n));
@@ -29,7 +37,7 @@ pub fn run(args: &Args) {
     for _ in 0..args.rounds {
         let began = Instant::now();
         drop(server);
-        server = site.start();
+        server = start_pinned(args, site);
         assert!(server.client().get("key-0").is_some());
         restarts.push(began.elapsed().as_secs_f64());
     }
@@ -37,11 +45,12 @@ pub fn run(args: &Args) {
     peak = peak.max(server.process.peak_memory());
 
     let (peak, restart) = (peak as f64 / f64::from(1 << 20), spread(restarts));
-    header(&["10 million 100-byte entries", "measured", "target"]);
-    println!("| entries recovered | {} | |", server.metric("ragfs_store_entries"));
-    println!("| readable, of every 50th | {readable:.3}% | 99.9% {} |", verdict(readable >= 99.9));
-    println!("| peak resident memory | {peak:.0} MiB | 160 MiB {} |", verdict(peak <= 160.0));
-    println!("| from `kill -9` to a hit | {restart} s | 1 s {} |", verdict(restart.median <= 1.0));
+    line(&[
+        site.shell.name().into(),
+        format!("{readable:.3}% {}", verdict(readable >= 99.9)),
+        format!("{peak:.0} MiB {}", verdict(peak <= 160.0)),
+        format!("{restart} s {}", verdict(restart.median <= 1.0)),
+    ]);
 }
 
 fn entry(n: usize) -> Vec<u8> {

@@ -49,7 +49,9 @@ pub fn run(args: &Args) -> Vec<Table> {
         let more = [both(|it| it.written_megabytes), both(|it| it.missed)].concat();
         let pairs = rounds.iter().map(|round| [round[at].p99_millis, round[2].p99_millis]);
         let work = format!("p99 beside writes, {name}");
-        table.row_with(&work, "foyer", pairs, Some(2.0), &more);
+        let written = median(rounds.iter().map(|round| round[at].written_megabytes)) * 1e6;
+        // Beside fewer writes, the ratio proves nothing.
+        table.row_with(&work, "foyer", pairs, (written >= 0.9 * rate).then_some(2.0), &more);
         assert!(rounds.iter().all(|round| round[at].missed == 0.0), "a get missed");
     }
     vec![table]

@@ -30,8 +30,8 @@ pub struct Outcome {
     pub requests: f64,
     pub seconds: f64,
     pub p99_millis: f64,
-    /// Replies of 400 and up, timeouts and broken connections.
-    pub errors: u64,
+    /// Replies of 400 and up.
+    pub refused: f64,
 }
 
 pub fn run(args: &Args, addr: SocketAddr, load: Load) -> Outcome {
@@ -40,7 +40,7 @@ pub fn run(args: &Args, addr: SocketAddr, load: Load) -> Outcome {
         "function done(run, latency)
            local e = run.errors
            print('outcome', run.requests, run.duration, latency:percentile(99),
-                 e.connect + e.read + e.write + e.status + e.timeout)
+                 e.connect + e.read + e.write + e.timeout, e.status)
          end\n",
     );
     if keys > 0 {
@@ -72,10 +72,11 @@ pub fn run(args: &Args, addr: SocketAddr, load: Load) -> Outcome {
         printed.lines().find_map(|line| line.strip_prefix("outcome")).expect("it is done");
     let figures: Vec<f64> =
         figures.split_whitespace().map(|figure| figure.parse().unwrap()).collect();
+    assert_eq!(figures[3], 0.0, "requests timed out, or connections broke");
     Outcome {
         requests: figures[0],
         seconds: figures[1] / 1e6,
         p99_millis: figures[2] / 1e3,
-        errors: figures[3] as u64,
+        refused: figures[4],
     }
 }

@@ -31,6 +31,8 @@ type Interface<'a> = (&'a str, &'a dyn Fn(&[u8], usize) -> [f64; 2]);
 pub fn run(args: &Args) {
     let (site, redis) = (Site::new(Shell::Tokio, WITH_RESP), RedisServer::start());
     let (server, cluster) = (site.start(), Cluster::start(Shell::Tokio, 3, ""));
+    let glommio_site = Site::new(Shell::Glommio, "");
+    let glommio = glommio_site.start();
     let (c, python) = (c::Library::install(""), PythonPackage::build());
     let in_c = c.link("sizes.c", "libragfs_core.so");
     let program = |mut program: std::process::Command, value: &[u8], keys: usize| {
@@ -40,7 +42,7 @@ pub fn run(args: &Args) {
             .args([value.len() as f64, keys as f64, SECONDS].map(|it| it.to_string()));
         serde_json::from_str::<[f64; 2]>(&output_of(&mut program)).unwrap()
     };
-    let interfaces: [Interface; 9] = [
+    let interfaces: [Interface; 10] = [
         ("Rust", &in_rust),
         ("C", &|value, keys| program(std::process::Command::new(&in_c), value, keys)),
         ("Python", &|value, keys| {
@@ -49,6 +51,7 @@ pub fn run(args: &Args) {
             program(python, value, keys)
         }),
         ("HTTP", &|value, keys| over_http(server.data, value, keys)),
+        ("HTTP, glommio", &|value, keys| over_http(glommio.data, value, keys)),
         ("RESP", &|value, keys| over_resp(server.resp.unwrap(), value, keys)),
         ("(Redis itself)", &|value, keys| over_resp(redis.addr, value, keys)),
         ("client", &|value, keys| by_client(server.data, value, keys)),
