@@ -4,12 +4,14 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::Command;
 
-use ragfs_verify::harness::{artifacts, output_of, scratch_dir};
+use ragfs_verify::harness::{artifacts, outcome_of, output_of, scratch_dir};
 
 use crate::report::{Table, Unit, figure, header, line, median, verdict};
 use crate::{Args, fio};
 
 const CACHES: [&str; 3] = ["ragfs", "cache2", "foyer"];
+/// The exit code of `timeout`.
+const TIMED_OUT: i32 = 124;
 
 /// What one run printed, by name. `nanos` is for a request, or an open.
 type Figures = HashMap<String, f64>;
@@ -132,12 +134,20 @@ impl Bench<'_> {
     }
 
     fn one(&self, cache: usize, row: &str) -> Figures {
-        let mut criterion = Command::new(&self.programs[cache]);
+        let patience = if row == "open" { 600 } else { 20 + 5 * self.args.seconds };
+        let mut criterion = Command::new("timeout");
+        criterion.arg(patience.to_string()).arg(&self.programs[cache]);
         criterion.args(
             "--bench --discard-baseline --output-format=bencher --warm-up-time=0.3".split(' '),
         );
         criterion.arg(format!("--measurement-time={}", self.args.seconds));
-        let printed = output_of(criterion.args(["--exact", &format!("{row}/{}", CACHES[cache])]));
+        criterion.args(["--exact", &format!("{row}/{}", CACHES[cache])]);
+        // foyer sometimes hangs under puts, so a peer gets a second try.
+        let printed = match outcome_of(&mut criterion) {
+            (0, printed, _) => printed,
+            (TIMED_OUT, ..) if cache > 0 => output_of(&mut criterion),
+            (code, printed, errors) => panic!("{row} ended with {code}: {printed}{errors}"),
+        };
         let requests = if row == "open" { 1.0 } else { 1e3 };
         let figure = |line: &str| match line.split_once("bench:") {
             Some((_, time)) => {

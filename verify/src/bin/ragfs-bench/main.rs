@@ -25,7 +25,7 @@ struct Args {
     /// The benchmarks to run. With none, all.
     suites: Vec<Suite>,
     /// How often each row is measured, in turns with its peers.
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..=100))]
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=100))]
     rounds: u32,
     /// About the length of one measurement.
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=600))]
