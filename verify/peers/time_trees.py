@@ -8,7 +8,9 @@ import sys
 import time
 
 
-def main(root: str, verb: str, path: str, pattern: str, found: str, rounds: str) -> None:
+def main(
+    root: str, verb: str, path: str, pattern: str, found: str, rounds: str
+) -> None:
     fs = importlib.import_module("ragfs").FileSystem(root)
     call = getattr(fs, "read" if verb == "cat" else verb)
     arguments = [path, pattern] if pattern else [path]
