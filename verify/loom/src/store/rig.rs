@@ -56,8 +56,9 @@ impl Rig {
 
     /// Puts that many values of a segment's size, with this thread as the flusher.
     pub fn churn(&self, puts: usize) {
-        let filler = || self.engine.put("filler", &[b'.'; 480], None).unwrap();
-        self.flush_after((0..puts).map(|_| filler()));
+        // Of several keys, as a log that is mostly dead evicts nothing.
+        let keys = ["fill-0", "fill-1", "fill-2", "fill-3"].into_iter().cycle().take(puts);
+        self.flush_after(keys.map(|key| self.engine.put(key, &[b'.'; 480], None).unwrap()));
     }
 
     pub fn get(&self, key: &'static str) -> Value {
